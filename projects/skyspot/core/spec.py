@@ -1,0 +1,48 @@
+"""What a model file says about itself."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from skyspot.core.errors import ModelError
+
+FORMAT_VERSION = 1
+THERMAL_PERCENTILES = (1.0, 99.0)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Everything besides the network that is needed to use a model as it was trained."""
+
+    class_names: tuple[str, ...]
+    channels: int = 3
+    # Limits on the (long, short) side that an image is scaled to fit. None: native pixels.
+    letterbox: tuple[int, int] | None = None
+    # Frames deeper than 8 bits are stretched between these percentiles.
+    thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
+    suppression: dict[str, Any] = field(default_factory=dict)
+    # The confidence with the best mean F1 on the validation split.
+    score_threshold: float | None = None
+    # Mean root of box area at input scale, which is the NWD constant.
+    object_size_px: float | None = None
+    training_data: str = ""
+    licence: str = "unspecified"
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str, source: object) -> Self:
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ModelError(
+                    f"{source}: model format {fields['format_version']} is newer than this "
+                    f"skyspot reads ({FORMAT_VERSION}); upgrade skyspot"
+                )
+            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError(
+                f"{source}: its model description is damaged ({error}); copy the file again"
+            ) from error

@@ -1,0 +1,56 @@
+"""From a network's dense boxes and scores to one box for each object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skyspot.core import boxes
+from skyspot.core.detections import MAX_DETECTIONS
+from skyspot.core.errors import ConfigError
+
+# Candidates are settled a block at a time, so work stops as soon as the cap is reached.
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Suppression:
+    """Greedy per-class suppression by IoU or by NWD. Names follow MMDetection's `test_cfg`."""
+
+    score_thr: float = 0.001
+    nms_pre: int = 30_000
+    max_per_img: int = MAX_DETECTIONS
+    measure: str = "iou"
+    threshold: float = 0.6
+    constant_px: float = 12.8
+
+    def __post_init__(self) -> None:
+        if self.measure not in ("iou", "nwd"):
+            raise ConfigError(f"test_cfg.measure is {self.measure!r}; use 'iou' or 'nwd'")
+
+    def select(self, xyxy: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and labels to keep of (N, 4) boxes with (N, K) class scores, best first."""
+        rows, labels = np.nonzero(scores > self.score_thr)
+        ranked = np.argsort(-scores[rows, labels], kind="stable")[: self.nms_pre]
+        rows, labels = rows[ranked], labels[ranked]
+        kept = self._survivors(xyxy[rows], labels)
+        return rows[kept], labels[kept]
+
+    def _survivors(self, xyxy: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        def clashes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            a, b = xyxy[first, None], xyxy[second]
+            alike = boxes.nwd(a, b, self.constant_px) if self.measure == "nwd" else boxes.iou(a, b)
+            return (alike > self.threshold) & (labels[first, None] == labels[second])
+
+        kept = np.empty(0, np.intp)
+        for start in range(0, len(labels), _BLOCK):
+            block = np.arange(start, min(start + _BLOCK, len(labels)))
+            block = block[~clashes(kept, block).any(axis=0)]
+            beats = np.triu(clashes(block, block), k=1)
+            alive = np.ones(len(block), bool)
+            for row in np.flatnonzero(beats.any(axis=1)):
+                if alive[row]:
+                    alive &= ~beats[row]
+            kept = np.concatenate([kept, block[alive]])
+            if len(kept) >= self.max_per_img:
+                break
+        return kept[: self.max_per_img]

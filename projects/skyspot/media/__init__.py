@@ -1,0 +1,1 @@
+"""Reading, scaling and drawing on images."""
