@@ -1,0 +1,146 @@
+"""COCO JSON, and HIT-UAV's dialect of it.
+
+HIT-UAV writes `annotation` for `annotations` and `filename` for `file_name`, has no `iscrowd`,
+and lists its DontCare regions as a category.
+"""
+
+import math
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyspot.core.boxes import xywh_to_xyxy
+from skyspot.core.errors import DatasetError
+from skyspot.datasets.records import (
+    ANY_CLASS,
+    Record,
+    Split,
+    SplitReaders,
+    number_classes,
+    split_named,
+)
+from skyspot.datasets.text import read_json
+from skyspot.media.images import read_size
+
+# In order of preference. A clone of HIT-UAV also has rotated boxes, beside normal_json.
+_PLACES = ("normal_json/annotations/*", "annotations/*", "*", "*/*")
+_OTHER_TASKS = ("captions", "image_info", "panoptic", "person_keypoints", "stuff")
+
+
+def find_splits(path: Path) -> SplitReaders:
+    if path.is_file():
+        if path.suffix.lower() != ".json":
+            return {}
+        name = _split_of(path) or path.stem
+        return {name: partial(_read, path, name)}
+    for place in _PLACES:
+        files: dict[str, Path] = {}
+        for file in sorted(path.glob(f"{place}.[jJ][sS][oO][nN]")):
+            split = _split_of(file)
+            if split is None or file.name.startswith((".", *_OTHER_TASKS)):
+                continue
+            if split in files:
+                raise DatasetError(
+                    f"{files[split]} and {file} could both be the {split} split; "
+                    "move one of them away"
+                )
+            files[split] = file
+        if files:
+            return {split: partial(_read, file, split) for split, file in files.items()}
+    return {}
+
+
+def parse_xywh(values: Any) -> list[float]:
+    """A COCO `bbox`; raises ValueError or TypeError for anything else."""
+    xywh = [float(value) for value in values]
+    if len(xywh) != 4 or not math.isfinite(sum(xywh)) or min(xywh[2:]) < 0:
+        raise ValueError(f"bbox {values} is not [left, top, width, height]")
+    return xywh
+
+
+def entry_error(file: Path, entry: str, error: Exception) -> DatasetError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else error
+    return DatasetError(f"{file}: {entry}: {cause}; correct it or export the file again")
+
+
+def _split_of(file: Path) -> str | None:
+    in_name = split_named(re.findall("[A-Za-z]+", file.stem))
+    holds_labels = re.search("annotation|coco|instances|labels", file.stem, re.IGNORECASE)
+    return in_name or (split_named([file.parent.name]) if holds_labels else None)
+
+
+def _read(file: Path, split: str) -> Split:
+    content = read_json(file)
+    entry = "top level"
+    try:
+        images = {image["id"]: image for image in content["images"]}
+        if len(images) < len(content["images"]):
+            raise ValueError("two images share an id")
+        annotations = content["annotation" if "annotation" in content else "annotations"]
+        class_names, categories = number_classes(_category_names(content["categories"]))
+
+        rows: dict[Any, list[list[float]]] = {image_id: [] for image_id in images}
+        for index, box in enumerate(annotations):
+            entry = f"annotation {index + 1}"
+            if box["image_id"] not in rows:
+                raise ValueError(f"image_id {box['image_id']!r} is not among the images")
+            if box["category_id"] not in categories:
+                raise ValueError(f"category_id {box['category_id']!r} is not in {[*categories]}")
+            xywh, label = parse_xywh(box["bbox"]), categories[box["category_id"]]
+            ignored = label == ANY_CLASS or bool(int(box.get("iscrowd") or 0))
+            area = float(box.get("area") or xywh[2] * xywh[3])
+            rows[box["image_id"]].append([*xywh, label, ignored, area])
+
+        entry = "images"
+        names = [
+            image["filename" if "filename" in image else "file_name"].replace("\\", "/")
+            for image in images.values()
+        ]
+        folder = _image_folder(file, split, names)
+        records = [
+            _record(folder / name, image, np.array(rows[image["id"]]).reshape(-1, 7))
+            for name, image in zip(names, images.values(), strict=True)
+        ]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise entry_error(file, entry, error) from error
+    return Split(split, file, class_names, categories, records)
+
+
+def _category_names(categories: list[dict[str, Any]]) -> dict[int, str]:
+    """Roboflow adds a category that is only the parent of the others; it is left out."""
+    parents = {category.get("supercategory") for category in categories}
+    return {
+        int(category["id"]): str(category["name"])
+        for category in categories
+        if not (category.get("supercategory") == "none" and category["name"] in parents)
+    }
+
+
+def _image_folder(file: Path, split: str, names: list[str]) -> Path:
+    """The folder that holds most of the first images. Scoring a results file needs none."""
+    subfolders = (file.stem.removeprefix("instances_"), split, *(["valid"] * (split == "val")), "")
+    candidates = [
+        base / pattern.format(subfolder)
+        for subfolder in subfolders
+        for base in (file.parent.parent, file.parent)[:: 1 if subfolder else -1]
+        for pattern in ("./{}", "images/{}", "./{}/images", "data/{}")
+    ]
+    if file.parent.name.lower() != "annotations":  # then nothing above it is the dataset's
+        candidates = [folder for folder in candidates if folder.is_relative_to(file.parent)]
+    return max(candidates, key=lambda folder: sum((folder / n).is_file() for n in names[:20]))
+
+
+def _record(path: Path, image: dict[str, Any], rows: np.ndarray) -> Record:
+    stated_hw = int(image.get("height") or 0), int(image.get("width") or 0)
+    return Record(
+        path=path,
+        image_id=image["id"],
+        size_hw=stated_hw if min(stated_hw) > 0 else read_size(path),
+        xyxy=xywh_to_xyxy(rows[:, :4]),
+        labels=rows[:, 4].astype(np.int64),
+        ignored=rows[:, 5].astype(bool),
+        areas=rows[:, 6],
+    )

@@ -1,0 +1,103 @@
+"""The one form that every dataset format is read into."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from skyspot.core.errors import DatasetError
+
+ANY_CLASS = -1  # the label of a region that is ignored for every class
+_REGION_NAMES = frozenset({"dontcare", "ignore", "ignored", "ignoredregion", "ignoredregions"})
+_SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """One image and its N boxes. An ignored box is neither an object nor background."""
+
+    path: Path
+    image_id: int | str  # how a COCO results file names this image
+    size_hw: tuple[int, int]
+    xyxy: np.ndarray  # (N, 4)
+    labels: np.ndarray  # (N,) class indices, or ANY_CLASS where ignored
+    ignored: np.ndarray  # (N,) bool
+    areas: np.ndarray  # (N,) for the size ranges; a COCO file's own figure where it has one
+    has_label_file: bool = True
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    source: Path  # the file that names the classes
+    class_names: tuple[str, ...]
+    categories: dict[int, int]  # the source's class numbers to labels
+    records: list[Record]
+
+    def with_classes(self, names: Sequence[str], owner: str) -> Self:
+        """Renumber the labels to `owner`'s class list, matching names regardless of case."""
+        position = {name_key(name): index for index, name in enumerate(names)}
+        unknown = [name for name in self.class_names if name_key(name) not in position]
+        if unknown:
+            raise DatasetError(
+                f"{self.source}: classes {unknown} are not among those of {owner}.\n"
+                f"  {self.name} split: {list(self.class_names)}\n  {owner}: {list(names)}\n"
+                "Correct the spelling, or use data and a model with the same classes."
+            )
+        # The last entry keeps ANY_CLASS, which is -1, as it is.
+        renumber = np.array([*(position[name_key(name)] for name in self.class_names), ANY_CLASS])
+        return replace(
+            self,
+            class_names=tuple(names),
+            categories={number: int(renumber[label]) for number, label in self.categories.items()},
+            records=[replace(record, labels=renumber[record.labels]) for record in self.records],
+        )
+
+    def object_count(self) -> int:
+        return sum(int((~record.ignored).sum()) for record in self.records)
+
+    def summary(self) -> str:
+        regions = sum(int(record.ignored.sum()) for record in self.records)
+        unlabelled = sum(not record.has_label_file for record in self.records)
+        empty = sum(bool(record.ignored.all()) for record in self.records) - unlabelled
+        text = (
+            f"{self.name}: {len(self.records)} images, {self.object_count()} objects, "
+            f"{regions} ignored regions, {empty} images labelled as empty"
+        )
+        return f"{text}, {unlabelled} with no label file (taken as empty)" if unlabelled else text
+
+
+# What a format finds in a folder: for each split, a function that reads it.
+SplitReaders = dict[str, Callable[[], Split]]
+
+
+def name_key(name: str) -> str:
+    return name.strip().casefold()
+
+
+def number_classes(names: dict[int, str]) -> tuple[tuple[str, ...], dict[int, int]]:
+    """Class names by rising number, and each number's label. DontCare and its like are regions."""
+    classes: dict[str, str] = {}
+    categories = {}
+    for number, name in sorted(names.items()):
+        if re.sub(r"[\W_]", "", name_key(name)) in _REGION_NAMES:
+            categories[number] = ANY_CLASS
+        else:
+            classes.setdefault(name_key(name), name.strip())
+            categories[number] = list(classes).index(name_key(name))
+    return tuple(classes.values()), categories
+
+
+def split_named(words: Iterable[str]) -> str | None:
+    """train, val or test, if one of the words is a usual spelling of it."""
+    return next((_SPLIT_NAMES[w] for w in map(str.lower, words) if w in _SPLIT_NAMES), None)

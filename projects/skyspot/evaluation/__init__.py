@@ -1,0 +1,1 @@
+"""One scorer for every model, and for results files from other tools."""
