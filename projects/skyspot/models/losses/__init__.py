@@ -1,0 +1,1 @@
+"""Box similarities and the losses built on them."""

@@ -1,0 +1,77 @@
+"""Similarities of broadcastable (..., 4) xyxy boxes in pixels, always in float32 or better.
+
+Nothing is clamped to [-1, 1], and CIoU's alpha acts at every IoU, unlike MMDetection's.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from skyspot.core.boxes import EPS
+from skyspot.models.precision import widen
+
+
+def nwd(a: Tensor, b: Tensor, constant_px: float) -> Tensor:
+    """Normalised Wasserstein similarity; YOLO-IR eq. 6-7."""
+    a, b = widen(a), widen(b)
+    # The centre and half-size terms add up to half the squared corner distance.
+    squared = torch.stack([(a[..., i] - b[..., i]).square() for i in range(4)]).sum(dim=0) / 2
+    return torch.exp(-(squared + EPS).sqrt() / constant_px)  # EPS: finite gradient at a == b
+
+
+def iou(a: Tensor, b: Tensor, ratio: float = 1.0) -> Tensor:
+    """With a `ratio`, Inner-IoU: each box is first scaled about its own centre.
+
+    ST-YOLO's eq. 5 multiplies unclamped overlaps, so boxes apart on both axes would intersect.
+    """
+    a, b = _scaled(widen(a), ratio), _scaled(widen(b), ratio)
+    width = torch.minimum(a[..., 2], b[..., 2]) - torch.maximum(a[..., 0], b[..., 0])
+    height = torch.minimum(a[..., 3], b[..., 3]) - torch.maximum(a[..., 1], b[..., 1])
+    overlap = width.clamp(min=0) * height.clamp(min=0)
+    return overlap / (_area(a) + _area(b) - overlap + EPS)
+
+
+def ciou(pred: Tensor, truth: Tensor) -> Tensor:
+    pred, truth = widen(pred), widen(truth)
+    overlap = iou(pred, truth)
+    aspects = [torch.atan(size[..., 0] / size[..., 1]) for size in (_size(pred), _size(truth))]
+    mismatch = (4 / math.pi**2) * (aspects[0] - aspects[1]).square()
+    alpha = (mismatch / (1 - overlap + mismatch + EPS)).detach()
+    return overlap - _centre_offsets(pred, truth).sum(dim=-1) - alpha * mismatch
+
+
+def si_iou(pred: Tensor, truth: Tensor, ratio: float = 0.8, shape_scale: float = 0.0) -> Tensor:
+    """Shape-IoU's penalties on Inner-IoU; ST-YOLO eq. 1-6. A ratio of 1 is Shape-IoU itself."""
+    pred, truth = widen(pred), widen(truth)
+    size, true_size = _size(pred), _size(truth)
+    powers = true_size**shape_scale
+    # Crossed on purpose: the truth's height weights the x terms, and its width the y terms.
+    weights = (2 * powers / powers.sum(dim=-1, keepdim=True)).flip(-1)
+    distance = (weights * _centre_offsets(pred, truth)).sum(dim=-1)
+    size_error = weights * (size - true_size).abs() / torch.maximum(size, true_size)
+    shape = (1 - torch.exp(-size_error)).pow(4).sum(dim=-1)
+    return iou(pred, truth, ratio) - distance - shape / 2
+
+
+def _size(xyxy: Tensor) -> Tensor:
+    return (xyxy[..., 2:] - xyxy[..., :2]).clamp(min=EPS)  # a predicted size can underflow to 0
+
+
+def _area(xyxy: Tensor) -> Tensor:
+    size = _size(xyxy)
+    return size[..., 0] * size[..., 1]
+
+
+def _scaled(xyxy: Tensor, ratio: float) -> Tensor:
+    if ratio == 1:
+        return xyxy
+    margin = _size(xyxy) * ((ratio - 1) / 2)
+    return xyxy + torch.cat([-margin, margin], dim=-1)
+
+
+def _centre_offsets(a: Tensor, b: Tensor) -> Tensor:
+    """(..., 2): dx² and dy² between the centres, over the enclosing box's squared diagonal."""
+    offset = (a[..., :2] + a[..., 2:] - b[..., :2] - b[..., 2:]) / 2
+    enclosing = torch.maximum(a[..., 2:], b[..., 2:]) - torch.minimum(a[..., :2], b[..., :2])
+    return offset.square() / (enclosing.square().sum(dim=-1, keepdim=True) + EPS)
