@@ -1,0 +1,3 @@
+_base_ = "yolo_ir.py"
+
+model = dict(backbone=dict(size="nano"), neck=dict(in_channels=[160, 320, 640]))

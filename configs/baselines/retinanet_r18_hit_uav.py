@@ -1,0 +1,5 @@
+_base_ = [
+    "../_base_/models/retinanet_r18.py",
+    "../_base_/datasets/hit_uav.py",
+    "../_base_/recipes/frames.py",
+]

@@ -1,0 +1,1 @@
+_base_ = ["../_base_/models/retinanet_r50.py", "../_base_/recipes/crops.py"]

@@ -1,0 +1,3 @@
+from skyspot.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,37 @@
+"""Train a detector, and score it on the validation split."""
+
+import argparse
+
+from skyspot.cli.job_options import add_job_options, is_first_rank, job_from, minutes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job_options(parser)
+    parser.add_argument(
+        "--minutes", type=minutes, metavar="N", help="fit the whole run into this wall time"
+    )
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="auto",
+        metavar="CHECKPOINT",
+        help="continue from a checkpoint; by default the work directory's latest",
+    )
+    parser.add_argument(
+        "--amp",
+        action=argparse.BooleanOptionalAction,
+        help="mixed precision; by default on a GPU, and on a CPU with native bfloat16",
+    )
+    parser.add_argument(
+        "--auto-scale-lr", action="store_true", help="scale the rate with the total batch size"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    job = job_from(args, **({"auto_scale_lr.enable": True} if args.auto_scale_lr else {}))
+    from skyspot.training.model_file import MODEL_FILE
+    from skyspot.training.train import train
+
+    outcome = train(job, args.minutes, args.resume, args.amp, args.started)
+    if is_first_rank():
+        print(f"{outcome.table()}\nModel: {outcome.folder / MODEL_FILE}")

@@ -1,0 +1,16 @@
+"""Registers every skyspot module with MMDetection.
+
+In any MMDetection config: `custom_imports = dict(imports=["skyspot.plugins"])`.
+"""
+
+from skyspot.models.heads import anchor_head
+from skyspot.models.losses import box, confidence
+from skyspot.models.st_yolo import caa, ppa
+from skyspot.models.task_modules import calculators, coder, ota_assigner, shape_assigner
+from skyspot.models.yolo_ir import bifpn, genet, simam
+from skyspot.models.yolov5 import network
+from skyspot.models.yolov7 import backbone, neck
+from skyspot.training import checkpoints, metric
+from skyspot.training.data import crops, dataset, mosaic, sampler
+from skyspot.training.hooks import checkpoint, clock, device, ema, progress, schedule
+from skyspot.training.optim import groups, muon, wrapper

@@ -1,0 +1,109 @@
+"""Finding a config, reading it, and refusing keys that nothing would read."""
+
+import difflib
+import inspect
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.runner import Runner
+
+from skyspot.core.errors import ConfigError, suggest
+from skyspot.training.config.recipe import Data, Recipe
+
+_OUR_KEYS = {"data", "recipe"}
+_RUNNER_KEYS = {
+    *inspect.signature(Runner).parameters,
+    "activation_checkpointing",
+    "compile",
+    "custom_imports",
+    "efficient_conv_bn_eval",
+    "find_unused_parameters",
+    "model_wrapper_cfg",
+    "sync_bn",
+    "tta_model",
+    "tta_pipeline",
+} - {"cfg"}
+# A recipe writes these, so a value given beside it would be lost.
+_DERIVED_KEYS = {
+    "param_scheduler",
+    *(f"{stage}_{part}" for stage in ("train", "val", "test") for part in ("cfg", "dataloader")),
+    "test_evaluator",
+    "val_evaluator",
+}
+
+
+def shipped_configs() -> dict[str, Path]:
+    folder = Path(str(files("skyspot.configs")))
+
+    def is_leaf(file: Path) -> bool:
+        return not file.relative_to(folder).parts[0].startswith("_")
+
+    return {file.stem: file for file in sorted(folder.glob("**/*.py")) if is_leaf(file)}
+
+
+def find_config(name: str | Path) -> Path:
+    """A file, or the name of a shipped config."""
+    if Path(name).is_file():
+        return Path(name)
+    shipped = shipped_configs()
+    if str(name).removesuffix(".py") in shipped:
+        return shipped[str(name).removesuffix(".py")]
+    raise ConfigError(
+        f"{name}: no such file or shipped config; {suggest(Path(name).stem, shipped)}"
+    )
+
+
+def load_config(path: Path, overrides: dict[str, Any] | None = None) -> dict[str, Any]:
+    try:
+        config = Config.fromfile(str(path))
+    except Exception as error:  # a config is a Python program, and can fail in any way
+        raise ConfigError(f"{path}: {type(error).__name__}: {error}; correct the config") from error
+    written = config.to_dict()
+    try:
+        _check_overrides(written, overrides or {})
+        try:
+            config.merge_from_dict(overrides or {})
+        except (KeyError, TypeError) as error:
+            raise ConfigError(f"cannot apply --cfg-options: {error}") from error
+        merged = config.to_dict()
+        _check_keys(merged)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from error
+    return merged
+
+
+def _check_keys(config: dict[str, Any]) -> None:
+    known = _RUNNER_KEYS | _OUR_KEYS
+    for key in config.keys() - known:
+        # A plain MMDetection config is full of helper variables, so only a near miss is a fault.
+        near_miss = difflib.get_close_matches(key, known, cutoff=0.9)
+        if not key.startswith("_") and ("recipe" in config or near_miss):
+            raise ConfigError(
+                f"unknown key '{key}' (start a helper variable with _); {suggest(key, known)}"
+            )
+    if "model" not in config:
+        raise ConfigError("it has no `model`; add a file from configs/_base_/models to `_base_`")
+    if "recipe" in config:
+        for key in config.keys() & _DERIVED_KEYS:
+            raise ConfigError(f"'{key}' is derived from `recipe`; set the recipe's keys instead")
+        Recipe.of(config)
+    Data.of(config)
+
+
+def _check_overrides(config: dict[str, Any], overrides: dict[str, Any]) -> None:
+    """Modules refuse unknown arguments themselves, but nothing checks a train_cfg or test_cfg."""
+    for dotted in overrides:
+        node: Any = config
+        parts = dotted.split(".")
+        for depth, key in enumerate(parts):
+            if not isinstance(node, dict):
+                break
+            if key not in node:
+                known = {*node, *_RUNNER_KEYS, *_OUR_KEYS} if depth == 0 else {*node}
+                unchecked = "type" not in node and {"train_cfg", "test_cfg"} & {*parts[:depth]}
+                misspelt = unchecked and difflib.get_close_matches(key, known, cutoff=0.85)
+                if key not in known and (depth == 0 or misspelt):
+                    raise ConfigError(f"unknown key '{dotted}'; {suggest(key, known)}")
+            node = node.get(key)

@@ -1,0 +1,64 @@
+"""Any dataset that skyspot reads, as an ordinary MMDetection dataset."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmdet.datasets import BaseDetDataset
+from mmdet.registry import DATASETS, TRANSFORMS
+
+from skyspot.datasets import read_split
+from skyspot.media.images import read_image
+from skyspot.media.scaling import Letterbox, to_input_scale
+
+
+@DATASETS.register_module()
+class DroneDataset(BaseDetDataset):
+    """Keeps images without objects. Classes in `metainfo` are matched to the data's by name."""
+
+    def __init__(self, data_root: str, split: str, **kwargs: Any) -> None:
+        self.split = split
+        super().__init__(data_root=data_root, **kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        split = read_split(self.data_root, self.split)
+        names = self._metainfo.setdefault("classes", split.class_names)
+        return [
+            {
+                "img_path": str(record.path),
+                "img_id": record.image_id,
+                "height": record.size_hw[0],
+                "width": record.size_hw[1],
+                "instances": [
+                    {"bbox": xyxy, "bbox_label": label, "ignore_flag": int(ignored)}
+                    for xyxy, label, ignored in zip(
+                        record.xyxy.tolist(), record.labels.tolist(), record.ignored, strict=True
+                    )
+                ],
+            }
+            for record in split.with_classes(names, "the model").records
+        ]
+
+
+@TRANSFORMS.register_module()
+class LoadAtInputScale(BaseTransform):
+    """Reads an image as every skyspot command does, and scales it to fit `letterbox`."""
+
+    def __init__(self, letterbox: Letterbox = None) -> None:
+        self.letterbox = letterbox
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        original = read_image(results["img_path"])
+        image, factors = to_input_scale(original, self.letterbox)
+        return results | {
+            "img": to_bgr(image),
+            "img_shape": image.shape[:2],
+            "ori_shape": original.shape[:2],
+            "scale_factor": tuple(factors.tolist()),
+        }
+
+
+def to_bgr(image: np.ndarray) -> np.ndarray:
+    """MMDetection's pipelines carry BGR; a model's preprocessor turns it back."""
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_RGB2BGR)

@@ -1,0 +1,1 @@
+"""Hooks for the stock Runner."""

@@ -1,0 +1,53 @@
+"""One resumable checkpoint, replaced only by a whole and healthy one."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmdet.registry import HOOKS
+from mmengine.dist import is_main_process
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from skyspot.core.errors import TrainingError
+from skyspot.core.files import replacing
+from skyspot.training.checkpoints import CHECKPOINT_VERSION, LAST_CHECKPOINT, empty_message_hub
+
+
+@HOOKS.register_module()
+class LastCheckpointHook(Hook):
+    """Writes last.pth every `minutes` and at the end, for an iteration-based loop."""
+
+    priority = "VERY_LOW"
+
+    def __init__(self, minutes: float = 2.0) -> None:
+        self.interval_s = minutes * 60
+        self.saved_at = time.monotonic()
+
+    def after_train_iter(self, runner: Runner, **_: Any) -> None:
+        wrapper = runner.optim_wrapper
+        between_steps = not getattr(wrapper, "pending", 0) and not getattr(wrapper, "skipped", 0)
+        due = between_steps and time.monotonic() - self.saved_at >= self.interval_s
+        if is_main_process() and (due or self.is_last_train_iter(runner)):
+            if not all(values.isfinite().all() for values in runner.model.state_dict().values()):
+                raise TrainingError(
+                    "the model holds NaN or infinite values. The last good checkpoint is kept; "
+                    "lower the learning rate or pass --no-amp"
+                )
+            with replacing(Path(runner.work_dir) / LAST_CHECKPOINT) as scratch:
+                runner.save_checkpoint(runner.work_dir, scratch.name, by_epoch=False)
+            self.saved_at = time.monotonic()
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        # The hub holds the whole loss history, which grows with the run and needs pickle.
+        checkpoint["message_hub"] = empty_message_hub()
+        checkpoint["meta"].update(format_version=CHECKPOINT_VERSION, rng=torch.get_rng_state())
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+        self.rng = checkpoint["meta"].get("rng") if runner._resume else None
+
+    def before_train_iter(self, runner: Runner, **_: Any) -> None:
+        # Not sooner: starting the loader draws a number.
+        if (rng := vars(self).pop("rng", None)) is not None and is_main_process():
+            torch.set_rng_state(rng.cpu())

@@ -1,0 +1,67 @@
+"""model.safetensors: the weights, with the ModelSpec and the network's config in the header."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from skyspot.core.errors import ModelError
+from skyspot.core.files import replacing
+from skyspot.core.spec import ModelSpec
+from skyspot.training.config.tree import nodes
+
+MODEL_FILE = "model.safetensors"
+_SPEC_KEY, _NETWORK_KEY = "skyspot.spec", "skyspot.network"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    weights: dict[str, Tensor]
+    spec: ModelSpec | None  # None in a safetensors file from elsewhere
+    network: dict[str, Any]
+
+    def as_checkpoint(self) -> dict[str, Any]:
+        meta = {}
+        if self.spec:
+            facts = {"classes": self.spec.class_names, "object_size_px": self.spec.object_size_px}
+            meta["dataset_meta"] = facts
+        return {"state_dict": self.weights, "meta": meta}
+
+
+def write_model_file(
+    path: Path, weights: dict[str, Tensor], spec: ModelSpec, network: dict[str, Any]
+) -> None:
+    header = {_SPEC_KEY: spec.to_json(), _NETWORK_KEY: json.dumps(_portable(network), default=str)}
+    tensors = {name: values.cpu().contiguous().clone() for name, values in weights.items()}
+    with replacing(path) as scratch:
+        scratch.write_bytes(save(tensors, header))
+
+
+def read_model_file(path: Path) -> ModelFile:
+    try:
+        with safe_open(path, "pt") as file:
+            header = file.metadata() or {}
+        weights = load_file(path)
+        network = _portable(json.loads(header.get(_NETWORK_KEY, "{}")))
+    except (SafetensorError, OSError, ValueError) as error:
+        raise ModelError(
+            f"{path}: not a readable model ({error}); give a run's {MODEL_FILE}"
+        ) from error
+    # The registry imports a dotted type name, and mmcv evaluates the one for suppression.
+    for node in nodes(network):
+        if not str(node.get("type", "none")).removeprefix("mmdet.").isidentifier():
+            raise ModelError(f"{path}: {node['type']!r} is not the name of a registered module")
+    spec = ModelSpec.from_json(header[_SPEC_KEY], path) if _SPEC_KEY in header else None
+    return ModelFile(weights, spec, network)
+
+
+def _portable(config: Any) -> Any:
+    """Without the keys that fetch start weights or import other packages."""
+    if isinstance(config, dict):
+        dropped = ("init_cfg", "pretrained", "_scope_")
+        return {key: _portable(value) for key, value in config.items() if key not in dropped}
+    return [_portable(item) for item in config] if isinstance(config, list | tuple) else config
