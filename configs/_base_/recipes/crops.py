@@ -8,4 +8,4 @@ recipe = dict(
     schedule=dict(shape="flat_then_linear", final_ratio=0.01, warmup_steps=60),
     ema=dict(decay=0.98, ramp_steps=100),
 )
-optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=3e-3, weight_decay=0.05), max_grad_norm=10)
+optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=4e-3, weight_decay=0.05), max_grad_norm=10)

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 "OpenCV's desktop build needs libGL, which this system lacks; install it (libgl1), "
                 'or run: pip install --force-reinstall --no-deps "opencv-python-headless<4.13"'
             )
-        if error.name in _TRAIN_EXTRA:
+        if str(error.name).split(".")[0] in _TRAIN_EXTRA:
             return _fail('this command needs the training stack; run: pip install ".[train]"')
         raise
     except KeyboardInterrupt:

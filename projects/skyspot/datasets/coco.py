@@ -25,7 +25,7 @@ from skyspot.datasets.records import (
 from skyspot.datasets.text import read_json
 from skyspot.media.images import read_size
 
-# In order of preference. A clone of HIT-UAV also has rotated boxes, beside normal_json.
+# The first of the places with the most splits is used. HIT-UAV also has a rotate_json folder.
 _PLACES = ("normal_json/annotations/*", "annotations/*", "*", "*/*")
 _OTHER_TASKS = ("captions", "image_info", "panoptic", "person_keypoints", "stuff")
 
@@ -36,21 +36,13 @@ def find_splits(path: Path) -> SplitReaders:
             return {}
         name = _split_of(path) or path.stem
         return {name: partial(_read, path, name)}
-    for place in _PLACES:
-        files: dict[str, Path] = {}
-        for file in sorted(path.glob(f"{place}.[jJ][sS][oO][nN]")):
-            split = _split_of(file)
-            if split is None or file.name.startswith((".", *_OTHER_TASKS)):
-                continue
-            if split in files:
-                raise DatasetError(
-                    f"{files[split]} and {file} could both be the {split} split; "
-                    "move one of them away"
-                )
-            files[split] = file
-        if files:
-            return {split: partial(_read, file, split) for split, file in files.items()}
-    return {}
+    found = max((_files_by_split(path, place) for place in _PLACES), key=len)
+    for split, files in found.items():
+        if len(files) > 1:
+            raise DatasetError(
+                f"{files[0]} and {files[1]} could both be the {split} split; move one of them away"
+            )
+    return {split: partial(_read, files[0], split) for split, files in found.items()}
 
 
 def parse_xywh(values: Any) -> list[float]:
@@ -64,6 +56,14 @@ def parse_xywh(values: Any) -> list[float]:
 def entry_error(file: Path, entry: str, error: Exception) -> DatasetError:
     cause = f"{error} is missing" if isinstance(error, KeyError) else error
     return DatasetError(f"{file}: {entry}: {cause}; correct it or export the file again")
+
+
+def _files_by_split(root: Path, place: str) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    for file in sorted(root.glob(f"{place}.[jJ][sS][oO][nN]")):
+        if (split := _split_of(file)) and not file.name.startswith((".", *_OTHER_TASKS)):
+            files.setdefault(split, []).append(file)
+    return files
 
 
 def _split_of(file: Path) -> str | None:

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -19,6 +20,7 @@ from skyspot.training.config.resolve import Machine
 
 CONFIG_FILE = "config.py"
 _OUR_HOOKS = ("DeviceHook", "ProgressHook")
+_RUNNERS = itertools.count(1)
 
 
 class _Discard(io.TextIOBase):
@@ -54,6 +56,8 @@ def build_runner(config: dict[str, Any], work_dir: Path, launcher: str) -> Runne
         "work_dir": str(work_dir),
         "launcher": launcher,
         "default_scope": "mmdet",
+        # Runners that share a name and a second also share their log, clock and visualiser.
+        "experiment_name": f"{config.get('experiment_name') or 'run'}_{next(_RUNNERS)}",
         "custom_hooks": [*hooks, *({"type": name} for name in _OUR_HOOKS)],
     }
     if launcher != "none" and not torch.cuda.is_available():

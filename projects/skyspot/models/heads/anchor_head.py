@@ -38,8 +38,8 @@ class _Predictor(nn.Conv2d):
         start[:, 5:] += math.log(0.6 / (classes - (0.99 if implicit else 0.99999)))
         self.implicit = implicit
         if implicit:
-            self.shift = nn.Parameter(torch.normal(0.0, 0.02, (in_channels,)))
-            self.gain = nn.Parameter(torch.normal(1.0, 0.02, (self.out_channels,)))
+            self.shift = nn.Parameter(0.02 * torch.randn(in_channels))
+            self.gain = nn.Parameter(1 + 0.02 * torch.randn(self.out_channels))
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.implicit:

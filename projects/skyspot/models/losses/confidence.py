@@ -36,14 +36,14 @@ class YOLOObjectnessLoss(nn.Module):
 class YOLOClassLoss(nn.Module):
     """Mean BCE over a level's positives and classes; nothing when there is one class.
 
-    YOLO scales the gain by the class count over `reference_classes`. None applies it as it is.
+    YOLO scales the gain by the class count over `reference_classes`.
     """
 
     def __init__(
         self,
         loss_weight: float = 0.5,
         label_smoothing: float = 0.0,
-        reference_classes: int | None = 80,
+        reference_classes: int = 80,
     ) -> None:
         super().__init__()
         self.loss_weight = loss_weight
@@ -56,5 +56,5 @@ class YOLOClassLoss(nn.Module):
             return logits.sum() * 0
         smoothing = self.label_smoothing
         targets = one_hot(labels, classes).to(logits.dtype) * (1 - smoothing) + smoothing / 2
-        scale = classes / self.reference_classes if self.reference_classes else 1
+        scale = classes / self.reference_classes
         return self.loss_weight * scale * binary_cross_entropy_with_logits(logits, targets)

@@ -1,7 +1,9 @@
 """YOLOv7's OTA: of YOLOv5's candidates, each box takes the few that already predict it best.
 
 Departures: boxes are in true pixels, where the original scales both axes by the image height,
-and ties go to the earlier candidate and the earlier box on every device.
+and ties go to the earlier candidate and the earlier box on every device. In the original, a tiny
+box that no prediction overlaps takes some other box's candidate, anywhere in the image, by class
+score alone. With `keep_unmatched` it takes one of its own.
 """
 
 from typing import Any
@@ -38,7 +40,7 @@ class YOLOv7Assigner(YOLOv5Assigner):
             return candidates
         box_rows, is_box = _rows_by_image(truth.image, truth.image)  # (B, G)
         rows, is_candidate = _rows_by_image(truth.image[candidates.box], truth.image)  # (B, C)
-        slots = candidates.slot[rows]
+        slots, proposers = candidates.slot[rows], candidates.box[rows][:, None]
         images = torch.arange(len(slots), device=slots.device)[:, None]
         pred_xyxy, logits = predict(images, slots)
         class_costs = _class_costs(logits)  # (B, K, C)
@@ -50,6 +52,8 @@ class YOLOv7Assigner(YOLOv5Assigner):
         for boxes, real in zip(box_rows.split(per_pass, 1), is_box.split(per_pass, 1), strict=True):
             valid = real[:, :, None] & is_candidate[:, None]
             similarity = self.similarity(truth.xyxy[boxes], pred_xyxy) * valid
+            if self.keep_unmatched:
+                valid &= (similarity > 0) | (boxes[..., None] == proposers)
             cost = class_costs[images, truth.labels[boxes]] - 3 * (similarity + 1e-8).log()
             cost = cost.masked_fill_(~valid, torch.inf)
 

@@ -128,7 +128,7 @@ def _training(
     if samples["type"] == "MosaicSamples" and recipe.input_size:
         samples.setdefault("size", recipe.input_size)
     if samples["type"] == "CropSamples":
-        _unscale_gains(config["model"])
+        _unscale_objectness(config["model"])
 
     schedule = {"type": "ScheduleHook", "stairs": None if recipe.steps else recipe.epochs}
     warmup = round(recipe.warmup_epochs * recipe.steps_per_epoch(images, machine.ranks))
@@ -171,10 +171,8 @@ def _optimisation(config: Config, recipe: Recipe, machine: Machine) -> Config:
     return wrapper
 
 
-def _unscale_gains(model: Config) -> None:
-    """YOLO's scaling by input area and class count would leave a crop's scores barely trained."""
+def _unscale_objectness(model: Config) -> None:
+    """YOLO scales this loss by the input's area, which would leave it next to nothing on a crop."""
     for node in nodes(model):
         if node.get("type") == "YOLOObjectnessLoss":
             node.setdefault("reference_size", None)
-        elif node.get("type") == "YOLOClassLoss":
-            node.setdefault("reference_classes", None)

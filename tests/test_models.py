@@ -1,0 +1,149 @@
+import pytest
+import torch
+from mmcv import ops
+from mmdet.models.losses import focal_loss
+from mmengine.optim import build_optim_wrapper
+from torch.utils.flop_counter import FlopCounterMode
+from torchvision.ops import roi_align
+
+from skyspot.core.errors import ConfigError
+from skyspot.training.optim.precision import keep_boxes_in_float32
+from support import MODEL_NAMES, REFERENCE, build, model_config, sample
+
+PLAIN = ["C3"] * 4
+LAYOUTS = {
+    "yolov7-tiny": ("yolov7_tiny", {}),
+    "st_yolo_c3_caa_only": ("st_yolo", {"model.neck.blocks": PLAIN}),
+    "st_yolo_cpa_only": ("st_yolo", {"model.backbone.blocks": PLAIN}),
+    "st_yolo_c3_caa_all_stages": ("st_yolo", {"model.backbone.blocks": ["C3_CAA"] * 4}),
+    "yolo_ir_genet_only": ("yolo_ir", {"model.neck.bifpn": False}),
+    "yolo_ir_bifpn_only": ("yolov7", {"model.neck.bifpn": True}),
+    "yolo_ir_atto_light": ("yolo_ir_atto", {}),
+}
+COUNTS = REFERENCE["model_counts"]
+COUNTS = COUNTS["baselines_from_reference_definitions"] | COUNTS["project_layouts"]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+def batch(*samples):
+    images = [torch.randint(256, (3, 64, 96), dtype=torch.uint8) for _ in samples]
+    return {"inputs": images, "data_samples": list(samples)}
+
+
+def losses_of(model, data):
+    return model(**model.data_preprocessor(data, training=True), mode="loss")
+
+
+@pytest.mark.parametrize("layout", COUNTS)
+def test_parameters_and_flops_match_the_reference(layout):
+    name, overrides = LAYOUTS.get(layout, (layout, {}))
+    for classes, expected in COUNTS[layout].items():
+        with torch.device("meta"):
+            model = build(model_config(name, int(classes), **overrides)).eval()
+            with FlopCounterMode(display=False) as counter:
+                model(torch.empty(1, 3, 640, 640), mode="tensor")
+        assert sum(weight.numel() for weight in model.parameters()) == expected["params"]
+        # The reference runs PPA's last 1x1 after resizing, on 4 and 16 times as many pixels,
+        # and does not count the product with PPA's matrix.
+        ppa_saving = 0.354 - 0.0655 if "CPA" in str(model) else 0
+        gflops = counter.get_total_flops() / 1e9 + ppa_saving
+        assert gflops == pytest.approx(expected["gflops_conv"], abs=0.002)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_every_model_trains_and_predicts(name, device):
+    model = build(model_config(name)).to(device)
+    keep_boxes_in_float32(model)
+    with_objects = batch(sample([[8, 8, 30, 40], [50, 20, 62, 34]], [0, 2]), sample())
+    for data in (with_objects, batch(sample(), sample(ignored=[[0, 0, 30, 30]]))):
+        model.zero_grad()
+        with torch.autocast(device, torch.float16, enabled=device == "cuda"):
+            loss, _ = model.parse_losses(losses_of(model, data))
+        loss.backward()
+        assert loss.isfinite()
+        if "yolo" in name or data is with_objects:  # or DistributedDataParallel would wait for it
+            assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
+
+    with torch.no_grad():
+        found = model.eval().test_step(batch(sample()))[0].pred_instances
+    assert found.bboxes.shape == (len(found.scores), 4)
+    assert found.bboxes.device.type == device
+    assert ((found.bboxes >= 0) & (found.bboxes <= 96)).all()
+
+
+@pytest.mark.parametrize("name", ["yolo_ir_atto", "st_yolo", "retinanet_r18", "faster_rcnn_r18"])
+def test_boxes_and_losses_stay_float32_in_mixed_precision(name):
+    model, seen = build(model_config(name)), []
+    keep_boxes_in_float32(model)
+    for path, module in model.named_modules():
+        if path.endswith("loss_bbox"):
+            module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].dtype))
+        elif isinstance(module, ops.RoIAlign):
+            module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1].dtype))
+    with torch.autocast("cpu", torch.bfloat16):
+        _, parts = model.parse_losses(losses_of(model, batch(sample([[8, 8, 30, 40]]), sample())))
+    assert set(seen) == {torch.float32}
+    assert {loss.dtype for loss in parts.values()} == {torch.float32}
+
+
+def test_decoding_and_rescaling_give_the_boxes_of_the_formula():
+    head = build(model_config("yolov5n", classes=1)).bbox_head
+    features = [torch.zeros(1, 64 << level, 8 >> level, 12 >> level) for level in range(3)]
+    features[1][0, 0, 2, 3] = 1
+    for predictor in head.predictors:
+        predictor.weight.data.zero_()
+        predictor.bias.data = torch.tensor([0, 0, 0, 0, -20.0, 0] * 3)
+    head.predictors[1].weight.data[4, 0] = 40  # objectness of the 30x61 anchor at stride 16
+    image = sample()
+    image.set_metainfo({"scale_factor": (0.5, 0.5), "ori_shape": (128, 192)})
+    found = head.predict(features, [image], rescale=True)[0]
+    assert found.bboxes.tolist() == [[2 * (56 - 15), 2 * (40 - 30.5), 2 * (56 + 15), 128]]
+    assert found.scores.item() == pytest.approx(1)  # with one class, objectness alone
+
+
+def test_nwd_serves_a_stock_head_as_calculator_and_loss():
+    config = model_config("retinanet_r18")
+    config["train_cfg"]["assigner"]["iou_calculator"] = {"type": "NWDCalculator"}
+    config["bbox_head"] |= {"reg_decoded_bbox": True, "loss_bbox": {"type": "NWDLoss"}}
+    model = build(config)
+    data = batch(sample([[9, 9, 12, 13]], ignored=[[60, 30, 96, 64]]), sample())
+    loss = sum(losses_of(model, data)["loss_bbox"])
+    loss.backward()
+    assert 0 < loss < 1
+    assert model.bbox_head.retina_reg.weight.grad.abs().sum() > 0
+
+
+@pytest.mark.parametrize("name", ["st_yolo", "yolo_ir_atto"])
+def test_each_parameter_is_in_one_group_and_only_kernels_decay(name):
+    model = build(model_config(name))
+    optimizer = {"type": "Adam", "lr": 1e-3, "weight_decay": 0.1}
+    wrapper = build_optim_wrapper(
+        model, {"constructor": "mmdet.DecayKernelsOnly", "optimizer": optimizer}
+    )
+    decays = [(w, g["weight_decay"]) for g in wrapper.optimizer.param_groups for w in g["params"]]
+    assert len(decays) == len(dict(decays)) == len(list(model.parameters()))
+    for path, weight in model.named_parameters():
+        assert bool(dict(decays)[weight]) == (weight.ndim > 1 and "matrix" not in path), path
+
+
+def test_the_focal_loss_that_cuda_takes_equals_the_cpu_one():
+    logits, labels = torch.randn(50, 3, requires_grad=True), torch.randint(4, (50,))
+    weight = torch.rand(50)
+    on_cuda = focal_loss.sigmoid_focal_loss(logits, labels, weight)
+    on_cpu = focal_loss.FocalLoss()(logits, labels, weight)
+    torch.testing.assert_close(on_cuda, on_cpu)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, logits) for loss in (on_cuda, on_cpu)))
+
+
+def test_mmcvs_own_roi_align_works_in_both_directions():
+    features = torch.randn(2, 3, 12, 12, requires_grad=True)
+    rois = torch.tensor([[0, 1, 2, 15, 20], [1, 4, 4, 9, 11.5]])
+    pooled = ops.RoIAlign(5, 0.5)(features, rois), roi_align(features, rois, 5, 0.5, aligned=True)
+    torch.testing.assert_close(*pooled)
+    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), features) for x in pooled))
+
+
+def test_an_absent_operator_is_named():
+    with pytest.raises(ConfigError, match="softnms"):
+        ops.soft_nms(torch.tensor([[0.0, 0, 5, 5]]), torch.ones(1))

@@ -1,0 +1,114 @@
+import itertools
+
+import numpy as np
+import pytest
+from mmengine import DefaultScope
+
+from skyspot.datasets.records import ANY_CLASS
+from skyspot.training.data.crops import CropSamples
+from skyspot.training.data.mosaic import MosaicSamples
+from skyspot.training.data.sampler import Draw, DrawSampler
+from skyspot.training.data.scene import BoxFilter, Scene, cut
+
+SHADES = (255, 150)  # of the two classes in the test data
+
+
+@pytest.fixture
+def samples_of(coco_root):
+    def make(kind, **options):
+        dataset = {"type": "DroneDataset", "data_root": str(coco_root), "split": "train"}
+        with DefaultScope.overwrite_default_scope("mmdet"):
+            return kind(**{"dataset": dataset, "hsv_gains": (0, 0, 0), **options})
+
+    return make
+
+
+def draws(count, progress=0.0):
+    return [Draw(number % 12, (number,), progress) for number in range(count)]
+
+
+def object_count(dataset, progress=0.0):
+    return sum(len(dataset[draw]["data_samples"].gt_instances) for draw in draws(40, progress))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (CropSamples, {"size": 32}),
+        (CropSamples, {"size": 128}),
+        (MosaicSamples, {"size": 128}),
+        (MosaicSamples, {"size": 128, "nine_chance": 1}),
+        (MosaicSamples, {"size": 128, "mosaic_until": 0}),
+    ],
+)
+def test_boxes_cover_the_objects_and_nothing_else(samples_of, kind, options):
+    dataset, objects = samples_of(kind, **options), 0
+    for draw in draws(60):
+        item = dataset[draw]
+        assert item["inputs"].shape == (3, options["size"], options["size"])
+        image, sample = item["inputs"][0].numpy().copy(), item["data_samples"]
+        for xyxy, label in zip(sample.gt_instances.bboxes, sample.gt_instances.labels, strict=True):
+            left, top, right, bottom = np.rint(xyxy.numpy() + np.array([2, 2, -2, -2])).astype(int)
+            inside = image[top : max(bottom, 0), left : max(right, 0)]
+            assert (abs(inside.astype(int) - SHADES[label]) < 10).all()
+            objects += bool(inside.size)
+        for xyxy in (*sample.gt_instances.bboxes, *sample.ignored_instances.bboxes):
+            left, top, right, bottom = np.rint(xyxy.numpy() + np.array([-1, -1, 1, 1])).astype(int)
+            image[max(top, 0) : bottom, max(left, 0) : right] = 0
+        assert image.max() < 145
+    assert objects > 30
+
+
+def test_cutting_is_exact_and_a_sliver_becomes_an_ignored_region():
+    image = np.zeros((40, 40), np.uint8)
+    image[10:20, 10:20] = 255
+    scene = Scene(image, np.array([[10.0, 10, 20, 20]]), np.array([1]))
+    whole = cut(scene, 2.0, np.array([-4.0, -6.0]), (50, 50), BoxFilter(1, 0.4))
+    rows, columns = np.nonzero(whole.image > 127)
+    assert whole.xyxy.tolist() == [[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]]
+    assert cut(scene, 1.0, np.zeros(2), (40, 13), BoxFilter(1, 0.4)).labels.tolist() == [ANY_CLASS]
+
+
+def test_mix_up_adds_objects_and_switching_mosaic_off_ends_it(samples_of):
+    plain = object_count(samples_of(MosaicSamples, size=96))
+    mixed = samples_of(MosaicSamples, size=96, mixup_chance=1, mosaic_until=0.9)
+    assert object_count(mixed) > 1.6 * plain
+    assert all(len(mixed[d]["data_samples"].gt_instances) <= 2 for d in draws(40, progress=0.95))
+
+
+def test_late_crops_are_larger_and_fewer(samples_of):
+    dataset = samples_of(CropSamples, size=32, late_size=64)
+    for progress, expected in ((0.5, [32] * 16), (0.9, [64] * 4)):
+        assert [
+            item["inputs"].shape[1] for item in dataset.__getitems__(draws(16, progress))
+        ] == expected
+
+
+def test_the_cache_changes_no_sample(samples_of):
+    cached, uncached = samples_of(CropSamples), samples_of(CropSamples, cache_mb=0)
+    assert all(cached[draw]["inputs"].equal(uncached[draw]["inputs"]) for draw in draws(30))
+    assert cached._cache and not uncached._cache
+
+
+def test_a_stock_dataset_and_plain_indices_work(samples_of, coco_root):
+    stock = {
+        "type": "CocoDataset",
+        "data_root": str(coco_root),
+        "ann_file": "annotations/instances_train.json",
+        "data_prefix": {"img": "train"},
+        "metainfo": {"classes": ("person", "car")},
+    }
+    dataset = samples_of(MosaicSamples, size=64, dataset=stock)
+    assert not dataset[3]["inputs"].equal(dataset[3]["inputs"])
+
+
+def test_the_sampler_covers_each_epoch_and_starts_anywhere_at_once():
+    def take(skipped, count):
+        sampler = DrawSampler(range(10), batch_size=2, seed=1)
+        sampler.skip(skipped)
+        return list(itertools.islice(sampler, count))
+
+    first, second = ([draw.image for draw in take(start, 10)] for start in (0, 10))
+    assert sorted(first) == sorted(second) == list(range(10)) and first != second
+    assert take(0, 30)[14:] == take(14, 16)
+    assert take(10**15, 1)[0].seed[-1] == 10**15  # would never return if it counted up to there

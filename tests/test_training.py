@@ -1,0 +1,255 @@
+"""Whole runs through the commands, on a few small images."""
+
+import itertools
+import json
+import math
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+from mmengine.config import Config
+from mmengine.runner import Runner
+from safetensors.torch import load_file
+
+from skyspot.training.checkpoints import read_checkpoint
+from skyspot.training.hooks import clock
+from skyspot.training.hooks.progress import ProgressHook
+from skyspot.training.model_file import read_model_file, write_model_file
+from skyspot.training.optim.wrapper import GuardedOptimWrapper
+from support import TINY_RUN, edit_json, metrics_in, run, train, write_coco
+
+EVERY_STEP = "default_hooks.checkpoint.minutes=0"
+RANDOM_START = "model.backbone.init_cfg=None"
+
+
+@pytest.fixture(scope="module")
+def trained(coco_root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    assert train(coco_root, folder, "recipe.steps=120", "recipe.batch_size=8") == 0
+    return folder
+
+
+def interrupt_after(monkeypatch, steps):
+    def interrupt(self, runner, **_):
+        if runner.iter == steps:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ProgressHook, "before_train_iter", interrupt, raising=False)
+
+
+def test_a_run_learns_and_describes_its_model(trained):
+    metrics, spec = metrics_in(trained), read_model_file(trained / "model.safetensors").spec
+    assert metrics["AP50"] > 0.5
+    assert (spec.class_names, spec.letterbox) == (("person", "car"), None)
+    assert spec.score_threshold == metrics["threshold"]
+    assert spec.suppression["max_per_img"] == metrics["max_detections"]
+
+
+def test_every_way_of_scoring_agrees(trained, coco_root):
+    model = trained / "model.safetensors"
+    commands = [
+        ("test", "yolov5n_quick", model, "--work-dir"),
+        ("test", "yolov5n_quick", trained / "last.pth", "--work-dir"),
+        ("test", trained / "config.py", model, "--work-dir"),
+        ("eval", "--model", model, "--out"),
+        ("eval", "--predictions", trained / "predictions.json", "--out"),
+    ]
+    for number, command in enumerate(commands):
+        assert run(*command, number, "--data", coco_root) == 0
+        assert metrics_in(str(number))["AP"] == pytest.approx(metrics_in(trained)["AP"], abs=1e-6)
+
+
+def test_mmdetections_test_flags(trained, coco_root):
+    flags = ("--tta", "--out", "found.pkl", "--show-dir", "pictures", "--work-dir", "out")
+    assert run("test", "yolov5n_quick", trained / "last.pth", "--data", coco_root, *flags) == 0
+    assert metrics_in("out")["AP50"] > 0.5 and metrics_in("out") != metrics_in(trained)
+    assert Path("found.pkl").stat().st_size and len(list(Path("pictures").iterdir())) == 5
+
+
+def test_model_and_data_are_matched_by_class_name(trained, tmp_path, capsys):
+    def swap_numbers(content):
+        for category in content["categories"]:
+            category.update(id=3 - category["id"], name=category["name"].upper())
+        for box in content["annotations"]:
+            box["category_id"] = 3 - box["category_id"]
+
+    edit_json(write_coco(tmp_path / "a") / "annotations/instances_val.json", swap_numbers)
+    command = ("eval", "--model", trained / "model.safetensors", "--out", "out", "--data")
+    assert run(*command, "a") == 0
+    assert metrics_in("out") == metrics_in(trained)
+    assert run(*command, write_coco(tmp_path / "b", ("person", "boat"))) == 1
+    error = capsys.readouterr().err
+    assert "['person', 'boat']" in error and "['person', 'car']" in error
+
+
+def test_the_saved_config_runs_on_the_stock_runner_and_its_checkpoint_loads(trained, coco_root):
+    config = Config.fromfile(trained / "config.py")
+    config.merge_from_dict({"train_cfg.max_iters": 2, "work_dir": "stock"})
+    config.default_hooks.checkpoint = {"type": "CheckpointHook", "by_epoch": False, "interval": 2}
+    Runner.from_cfg(config).train()
+    assert run("test", "yolov5n_quick", "stock/iter_2.pth", "--data", coco_root) == 0
+
+
+def test_a_plain_mmdetection_config_trains_on_our_data_and_resumes(coco_root):
+    Path("plain.py").write_text(
+        '_base_ = "mmdet::retinanet/retinanet_r18_fpn_1x_coco.py"\n'
+        '_base_.train_dataloader.dataset.pipeline[2]["scale"] = (96, 64)\n'
+        '_base_.val_dataloader.dataset.pipeline[1]["scale"] = (96, 64)\n'
+        "train_dataloader = dict(batch_size=6, num_workers=0, persistent_workers=False)\n"
+        "val_dataloader = dict(num_workers=0, persistent_workers=False)\n"
+    )
+    command = ("train", "plain.py", "--data", coco_root, "--cfg-options", RANDOM_START)
+    assert run(*command, "train_cfg.max_epochs=1") == 0
+    assert run(*command, "train_cfg.max_epochs=2", "--resume") == 0
+    assert read_checkpoint("work_dirs/plain/epoch_2.pth")["meta"]["iter"] == 4
+    spec = read_model_file(Path("work_dirs/plain/model.safetensors")).spec
+    assert (spec.class_names, spec.letterbox) == (("person", "car"), (96, 64))
+
+
+@pytest.mark.parametrize("device", ["any", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.mark.parametrize("name", ["yolo_ir_atto", "st_yolo", "retinanet_r18", "faster_rcnn_r18"])
+def test_each_family_trains_in_mixed_precision_and_reloads(coco_root, name, device):
+    assert train(coco_root, "run", RANDOM_START, config=f"{name}_quick", flags=["--amp"]) == 0
+    assert run("eval", "--model", "run/model.safetensors", "--data", coco_root, "--out", "out") == 0
+    assert Path("out/predictions.json").read_text() == Path("run/predictions.json").read_text()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels are not deterministic")
+@pytest.mark.parametrize("recipe", ["crops", "mosaic"])
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(coco_root, monkeypatch, recipe):
+    # ST-YOLO has dropout, so the random state must come back too.
+    options = ["st_yolo_quick", "--cfg-options", *TINY_RUN]
+    if recipe == "mosaic":
+        options = ["st_yolo_visdrone", "--cfg-options", "recipe.input_size=64"]
+        options += ["recipe.batch_size=2", "recipe.nominal_batch=4", "recipe.validations=1"]
+        options += ["recipe.samples.mosaic_until=0.5"]
+    command = ("train", *options, "recipe.steps=8", "--data", coco_root, "--work-dir")
+    assert run(*command, "whole") == 0
+    with monkeypatch.context() as patch:
+        interrupt_after(patch, 6)
+        assert run(*command, "broken", "--cfg-options", EVERY_STEP) == 130
+    assert read_checkpoint("broken/last.pth")["meta"]["iter"] in (5, 6)
+    assert run(*command, "broken", "--resume") == 0
+    whole, resumed = (load_file(f"{name}/model.safetensors") for name in ("whole", "broken"))
+    torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
+
+
+def test_minutes_fit_the_schedule_and_survive_resuming(coco_root, monkeypatch):
+    ticks = itertools.count(1e12, 6.0)  # each step takes six seconds
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    with monkeypatch.context() as patch:
+        interrupt_after(patch, 7)
+        assert train(coco_root, "run", EVERY_STEP, flags=["--minutes", 2]) == 130
+    assert train(coco_root, "run", flags=["--resume"]) == 0
+    # Start-up seemed endless, which leaves training half of the budget: ten steps, not four.
+    checkpoint = read_checkpoint("run/last.pth")
+    assert checkpoint["meta"]["iter"] == 10
+    rates = [(g["lr"], g["role"]) for g in checkpoint["optimizer"]["param_groups"]]
+    assert all(
+        rate < 0.2 * Config.fromfile("run/config.py").optim_wrapper.optimizer.lr
+        for rate, _ in rates
+    )
+
+
+def test_lasting_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
+    coco_root, monkeypatch, capsys
+):
+    factors = itertools.chain([1, 1], itertools.repeat(math.nan))
+    monkeypatch.setattr(GuardedOptimWrapper, "scale_loss", lambda _, loss: loss * next(factors))
+    assert train(coco_root, "run", "recipe.steps=60", EVERY_STEP) == 1
+    assert "NaN" in capsys.readouterr().err
+    checkpoint = read_checkpoint("run/last.pth")
+    assert checkpoint["meta"]["iter"] == 2
+    assert all(values.isfinite().all() for values in checkpoint["state_dict"].values())
+
+
+def test_a_finished_run_is_never_overwritten(trained, coco_root, capsys):
+    shutil.copytree(trained, "run")
+    assert train(coco_root, "run") == 1
+    assert "already holds a run" in capsys.readouterr().err
+    assert train(coco_root, "run", "recipe.steps=120", flags=["--resume"]) == 0
+    assert metrics_in("run") == metrics_in(trained)
+
+
+def test_fine_tuning_starts_from_the_given_weights(trained, coco_root):
+    start = f"load_from={trained / 'model.safetensors'}"
+    assert train(coco_root, "run", start, "optim_wrapper.optimizer.lr=1e-6") == 0
+    assert metrics_in("run")["AP50"] > 0.5
+
+
+def test_weights_of_another_model_are_refused(trained, coco_root, capsys):
+    assert run("test", "yolov5s_quick", trained / "last.pth", "--data", coco_root) == 1
+    assert "do not fit" in capsys.readouterr().err
+
+
+class Payload:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_a_checkpoint_cannot_run_code(coco_root, capsys):
+    torch.save({"state_dict": {}, "meta": Payload()}, "bad.pth")
+    assert run("test", "yolov5n_quick", "bad.pth", "--data", coco_root) == 1
+    assert train(coco_root, "a", "load_from=bad.pth") == 1
+    assert train(coco_root, "b", flags=["--resume", "bad.pth"]) == 1
+    assert capsys.readouterr().err.count("could run code") == 3
+    assert not Path("ran").exists()
+
+
+def test_a_model_file_names_only_registered_modules(trained, coco_root, capsys):
+    model = read_model_file(trained / "model.safetensors")
+    network = model.network | {"neck": {"type": "os.mkdir", "path": "ran"}}
+    write_model_file(Path("bad.safetensors"), model.weights, model.spec, network)
+    assert run("eval", "--model", "bad.safetensors", "--data", coco_root, "--out", "out") == 1
+    assert "not the name of a registered module" in capsys.readouterr().err
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("recipe.batchsize=2", "'recipe.batchsize'; did you mean 'batch_size'"),
+        ("optim_wraper.amp=True", "did you mean 'optim_wrapper'"),
+        ("recipe.batch_size=0", "whole number"),
+        ("recipe.samples.sise=64", "sise"),
+        ("recipe.schedule.shape=cosin", "did you mean 'cosine'"),
+        ("model.neck.widht=1", "widht"),
+        ("model.neck.type=Nek", "Nek"),
+        ("model.test_cfg.treshold=0.5", "did you mean 'threshold'"),
+        ("optim_wrapper.optimizer.rate=1", "rate"),
+        ("train_dataloader.batch_size=2", "derived from `recipe`"),
+        ("data.classes=[person,kar]", "['person', 'kar']"),
+        ("data.val=test", "no test split"),
+        ("load_from=gone.pth", "gone.pth: no such file"),
+        ("steps", "KEY=VALUE"),
+    ],
+)
+def test_a_bad_option_stops_the_run_before_it_starts(coco_root, capsys, option, message):
+    assert train(coco_root, "run", option) == 1
+    error = capsys.readouterr().err
+    assert message in error and "Training in" not in error
+
+
+def test_bad_paths_configs_and_data_are_explained(tmp_path, coco_root, capsys):
+    Path("typo.py").write_text("model = {}\nrecipe = {}\ncustom_hook = []\n")
+    Path("empty").mkdir()
+    labels = write_coco(tmp_path / "bare") / "annotations/instances_train.json"
+    labels.write_text(json.dumps(json.loads(labels.read_text()) | {"annotations": []}))
+    cases = [
+        ("yolov5n_quick", "gone", "gone: no such folder"),
+        ("yolov5n_quick", "empty", "no dataset recognised"),
+        ("yolov5n_quick", "bare", "nothing to learn"),
+        ("yolov5n_quik", coco_root, "did you mean 'yolov5n_quick'"),
+        ("typo.py", coco_root, "typo.py: unknown key 'custom_hook'"),
+    ]
+    for config, data, message in cases:
+        assert run("train", config, "--data", data) == 1
+        assert message in capsys.readouterr().err
+
+
+def test_the_demo_trains_scores_and_draws():
+    assert run("demo", "--minutes", 0.05) == 0
+    assert list(metrics_in("skyspot-demo/run")["per_class"]) == ["person", "car"]
+    assert len(list(Path("skyspot-demo/pictures").glob("*.jpg"))) == 8
