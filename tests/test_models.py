@@ -62,8 +62,8 @@ def test_every_model_trains_and_predicts(name, device):
             loss, _ = model.parse_losses(losses_of(model, data))
         loss.backward()
         assert loss.isfinite()
-        if "yolo" in name or data is with_objects:  # or DistributedDataParallel would wait for it
-            assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
+        # DistributedDataParallel would wait for ever for a missing gradient.
+        assert all(w.grad is not None for w in model.parameters() if w.requires_grad)
 
     with torch.no_grad():
         found = model.eval().test_step(batch(sample()))[0].pred_instances

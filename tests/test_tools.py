@@ -30,9 +30,9 @@ def on_two_cpu_ranks(script, *arguments):
 
 
 def test_two_ranks_get_the_single_process_score(tmp_path):
-    """Half of the crops are drawn anywhere, so now and then a rank's batch has no object."""
+    """Crops are drawn anywhere, so now and then a rank's batch has no object."""
     data = ("--data", write_coco(tmp_path / "data", counts=[("train", 4), ("val", 5)]))
-    options = (*TINY_RUN, "recipe.steps=100", "recipe.batch_size=2", "recipe.samples.on_object=0.5")
+    options = (*TINY_RUN, "recipe.steps=100", "recipe.batch_size=2", "recipe.samples.on_object=0")
     config, model = "yolov5n_quick", "run/model.safetensors"
     printed = on_two_cpu_ranks(
         "dist_train.sh", config, 2, *data, "--work-dir", "run", "--cfg-options", *options

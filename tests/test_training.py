@@ -125,13 +125,13 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(coco_root, monke
         options = ["st_yolo_visdrone", "--cfg-options", "recipe.input_size=64"]
         options += ["recipe.batch_size=2", "recipe.nominal_batch=4", "recipe.validations=1"]
         options += ["recipe.samples.mosaic_until=0.5"]
-    command = ("train", *options, "recipe.steps=8", "--data", coco_root, "--work-dir")
+    command = ("train", *options, "recipe.steps=8", "--no-amp", "--data", coco_root, "--work-dir")
     assert run(*command, "whole") == 0
     with monkeypatch.context() as patch:
         interrupt_after(patch, 6)
         assert run(*command, "broken", "--cfg-options", EVERY_STEP) == 130
     assert read_checkpoint("broken/last.pth")["meta"]["iter"] in (5, 6)
-    assert run(*command, "broken", "--resume") == 0
+    assert run(*command, "broken", "--resume", "--cfg-options", "recipe.workers=1") == 0
     whole, resumed = (load_file(f"{name}/model.safetensors") for name in ("whole", "broken"))
     torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
 
@@ -173,9 +173,9 @@ def test_a_finished_run_is_never_overwritten(trained, coco_root, capsys):
     assert metrics_in("run") == metrics_in(trained)
 
 
-def test_fine_tuning_starts_from_the_given_weights(trained, coco_root):
-    start = f"load_from={trained / 'model.safetensors'}"
-    assert train(coco_root, "run", start, "optim_wrapper.optimizer.lr=1e-6") == 0
+def test_fine_tuning_starts_from_the_given_weights_and_their_class_order(trained, coco_root):
+    start = f"load_from={trained / 'model.safetensors'}", "data.classes=[car,person]"
+    assert train(coco_root, "run", *start, "optim_wrapper.optimizer.lr=1e-6") == 0
     assert metrics_in("run")["AP50"] > 0.5
 
 

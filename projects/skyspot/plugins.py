@@ -12,5 +12,5 @@ from skyspot.models.yolov5 import network
 from skyspot.models.yolov7 import backbone, neck
 from skyspot.training import checkpoints, metric
 from skyspot.training.data import crops, dataset, mosaic, sampler
-from skyspot.training.hooks import checkpoint, clock, device, ema, progress, schedule
+from skyspot.training.hooks import anchors, checkpoint, clock, device, ema, progress, schedule
 from skyspot.training.optim import groups, muon, wrapper

@@ -41,7 +41,8 @@ class ModelSpec:
                     f"{source}: model format {fields['format_version']} is newer than this "
                     f"skyspot reads ({FORMAT_VERSION}); upgrade skyspot"
                 )
-            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+            fields |= {key: tuple(v) for key, v in fields.items() if isinstance(v, list)}
+            return cls(**fields)
         except (ValueError, KeyError, TypeError) as error:
             raise ModelError(
                 f"{source}: its model description is damaged ({error}); copy the file again"

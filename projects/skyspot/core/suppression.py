@@ -41,9 +41,9 @@ class Suppression:
             alike = boxes.nwd(a, b, self.constant_px) if self.measure == "nwd" else boxes.iou(a, b)
             return (alike > self.threshold) & (labels[first, None] == labels[second])
 
-        kept = np.empty(0, np.intp)
+        kept: np.ndarray = np.empty(0, np.intp)
         for start in range(0, len(labels), _BLOCK):
-            block = np.arange(start, min(start + _BLOCK, len(labels)))
+            block: np.ndarray = np.arange(start, min(start + _BLOCK, len(labels)))
             block = block[~clashes(kept, block).any(axis=0)]
             beats = np.triu(clashes(block, block), k=1)
             alive = np.ones(len(block), bool)

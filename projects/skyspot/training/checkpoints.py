@@ -89,6 +89,7 @@ def read_from_hub(filename: str, map_location: Any = None) -> dict[str, Any]:
     except Exception as error:  # the hub's client has changed HTTP libraries, and their errors
         raise ModelError(
             f"{filename}: cannot download the start weights ({type(error).__name__}); connect to "
-            "huggingface.co once, or start from random weights with "
-            "--cfg-options model.backbone.init_cfg=None"
+            "huggingface.co once, or start from random weights with --cfg-options "
+            "model.backbone.init_cfg=None model.backbone.frozen_stages=-1 "
+            "model.backbone.norm_eval=False"
         ) from error

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mmengine.runner import Runner
+
 CLOCK_KEY = "skyspot_clock"  # where MMEngine's message hub holds the run's Clock
 
 
@@ -21,3 +23,9 @@ class Clock:
     def progress(self, step: int) -> float:
         done = self.trained_s / self.training_budget_s if self.budget_s else step / self.steps
         return min(done, 1.0)
+
+
+def progress_of(runner: Runner, step: int) -> float:
+    """By the run's clock, or by the loop's steps in a config with no ClockHook."""
+    clock = runner.message_hub.get_info(CLOCK_KEY) or Clock(runner.max_iters)
+    return clock.progress(step)

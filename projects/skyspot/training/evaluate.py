@@ -67,9 +67,6 @@ def _scoring_config(config: dict[str, Any], weights: Path, machine: Machine) -> 
         names = tuple(saved.get("classes") or data.classes or split.class_names)
         check_images(split.with_classes(names, f"the model {weights}"))
         config = resolve(config, DataFacts(names, saved.get("object_size_px")), machine)
-    for node in nodes(config["model"]):
-        if isinstance(start := node.get("init_cfg"), dict) and start.get("type") == "Pretrained":
-            node["init_cfg"] = None
     scoring = {key: value for key, value in config.items() if key not in _TRAINING_KEYS}
     return scoring | {"custom_hooks": [], "load_from": str(weights), "resume": False}
 
@@ -96,5 +93,5 @@ def _run(
         with blaming(source):
             runner = build_runner(config, Path(scratch), launcher)
             loop = runner.test_loop
-        check_fit(runner, read_checkpoint(weights)["state_dict"], weights, exact=True)
+        check_fit(runner, weights, exact=True)
         return save_outcome(loop, runner.test(), folder)

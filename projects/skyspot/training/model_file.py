@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mmdet.registry import MODELS
+from mmengine import ConfigDict, DefaultScope
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -23,6 +25,13 @@ class ModelFile:
     weights: dict[str, Tensor]
     spec: ModelSpec | None  # None in a safetensors file from elsewhere
     network: dict[str, Any]
+
+    def build(self) -> Any:
+        """The detector with its weights, ready to predict. Its modules must be registered."""
+        with DefaultScope.overwrite_default_scope("mmdet"):
+            detector = MODELS.build(ConfigDict(self.network))
+        detector.load_state_dict(self.weights)
+        return detector.eval()
 
     def as_checkpoint(self) -> dict[str, Any]:
         meta = {}

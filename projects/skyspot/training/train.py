@@ -13,6 +13,7 @@ from skyspot.core.errors import ConfigError
 from skyspot.core.spec import ModelSpec
 from skyspot.datasets import read_split
 from skyspot.datasets.checks import check_images, check_trainable
+from skyspot.datasets.records import name_key
 from skyspot.training.checkpoints import read_checkpoint
 from skyspot.training.config.facts import DataFacts
 from skyspot.training.config.recipe import Data
@@ -22,7 +23,7 @@ from skyspot.training.job import Job
 from skyspot.training.launch import blaming, build_runner, joined
 from skyspot.training.model_file import MODEL_FILE, write_model_file
 from skyspot.training.outcome import Outcome, save_outcome
-from skyspot.training.weights import check_start_weights, detector_of
+from skyspot.training.weights import check_fit, detector_of, local_start_weights
 from skyspot.training.work_dir import choose_work_dir, latest_checkpoint, refuse_to_overwrite
 
 
@@ -58,14 +59,15 @@ def train(
         _set_amp(config, amp, machine.cuda)
 
         letterbox = letterbox_of(config)
-        facts = _read_data(config, saved) if Data.of(config).root else None
+        facts = _read_data(config, resuming=bool(checkpoint)) if Data.of(config).root else None
         with blaming(job.config):
             plain = resolve(config, facts, machine, minutes) if facts else config
             runner = build_runner(plain, work_dir, job.launcher)
             # Built now, so that a wrong key is reported as one.
             _ = runner.train_loop, runner.val_loop
             runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
-        check_start_weights(runner, config.get("load_from"), exact=bool(checkpoint))
+        if start := local_start_weights(config):
+            check_fit(runner, start, exact=bool(checkpoint))
         for hook in runner.hooks:
             if isinstance(hook, ClockHook):
                 hook.started = started
@@ -97,15 +99,18 @@ def _saved_run(checkpoint: str | Path) -> dict[str, Any]:
     return content["meta"]
 
 
-def _read_data(config: dict[str, Any], saved: dict[str, Any]) -> DataFacts:
+def _read_data(config: dict[str, Any], resuming: bool) -> DataFacts:
     """Read and check both splits, so that every fault in them is found before training starts."""
     data = Data.of(config)
     assert data.root
     split = read_split(data.root, data.train)
-    if names := saved.get("dataset_meta", {}).get("classes"):
-        split = split.with_classes(names, "the checkpoint")
-    elif data.classes:
+    if data.classes:
         split = split.with_classes(data.classes, "the config")
+    # Fine-tuning may learn new classes. If they are the old ones, it keeps their old order.
+    start = local_start_weights(config)
+    names = read_checkpoint(start)["meta"].get("dataset_meta", {}).get("classes") if start else None
+    if names and (resuming or {*map(name_key, names)} == {*map(name_key, split.class_names)}):
+        split = split.with_classes(names, f"the checkpoint {start}")
     val = read_split(data.root, data.val).with_classes(split.class_names, f"{split.name} split")
     check_trainable(split, val)
     for part in (split, val):

@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.runner import Runner
-from torch import nn
 
 from skyspot.core.errors import ModelError
 from skyspot.training.checkpoints import read_checkpoint
 
 
-def detector_of(runner: Runner) -> nn.Module:
+def detector_of(runner: Runner) -> Any:
     """The model inside any distributed or test-time wrappers."""
     model = runner.model
     while hasattr(model, "module"):
@@ -18,9 +17,9 @@ def detector_of(runner: Runner) -> nn.Module:
     return model
 
 
-def check_fit(runner: Runner, weights: dict[str, Any], source: object, exact: bool) -> None:
+def check_fit(runner: Runner, source: Path, exact: bool) -> None:
     """Unless `exact`, as for fine-tuning, it is enough that most of the model is filled."""
-    wanted = detector_of(runner).state_dict()
+    wanted, weights = detector_of(runner).state_dict(), read_checkpoint(source)["state_dict"]
     shapes = {k.removeprefix("module."): getattr(v, "shape", None) for k, v in weights.items()}
     unfilled = [name for name, values in wanted.items() if shapes.get(name) != values.shape]
     spare = [name for name in shapes if name not in wanted]
@@ -32,6 +31,6 @@ def check_fit(runner: Runner, weights: dict[str, Any], source: object, exact: bo
         )
 
 
-def check_start_weights(runner: Runner, load_from: str | Path | None, exact: bool) -> None:
-    if load_from and "://" not in str(load_from):
-        check_fit(runner, read_checkpoint(load_from)["state_dict"], load_from, exact)
+def local_start_weights(config: dict[str, Any]) -> Path | None:
+    source = config.get("load_from")
+    return Path(source) if source and "://" not in str(source) else None

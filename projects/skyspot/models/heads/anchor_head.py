@@ -42,7 +42,7 @@ class _Predictor(nn.Conv2d):
             self.gain = nn.Parameter(1 + 0.02 * torch.randn(self.out_channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.implicit:
+        if not self.implicit or self.bias is None:
             return super().forward(x)
         # Folded into the kernel, which is far smaller than the map.
         bias = self.bias + (self.weight.flatten(1) * self.shift).sum(dim=1)

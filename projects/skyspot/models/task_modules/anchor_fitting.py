@@ -15,7 +15,7 @@ def fit_anchors(sizes_wh: np.ndarray, anchors_wh: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     sizes_wh = rng.permutation(sizes_wh.clip(min=1e-3))[:_SAMPLE]
     usable = sizes_wh[sizes_wh.max(axis=1) >= 2]
-    if covered_share(sizes_wh, given) > _ENOUGH_COVERED or not len(usable):
+    if not len(usable) or covered_share(sizes_wh, given) > _ENOUGH_COVERED:
         return anchors_wh
 
     def fitness(anchors: np.ndarray) -> float:

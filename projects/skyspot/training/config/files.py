@@ -11,6 +11,7 @@ from mmengine.runner import Runner
 
 from skyspot.core.errors import ConfigError, suggest
 from skyspot.training.config.recipe import Data, Recipe
+from skyspot.training.config.tree import nodes
 
 _OUR_KEYS = {"data", "recipe"}
 _RUNNER_KEYS = {
@@ -60,9 +61,10 @@ def load_config(path: Path, overrides: dict[str, Any] | None = None) -> dict[str
         config = Config.fromfile(str(path))
     except Exception as error:  # a config is a Python program, and can fail in any way
         raise ConfigError(f"{path}: {type(error).__name__}: {error}; correct the config") from error
-    written = config.to_dict()
     try:
-        _check_overrides(written, overrides or {})
+        known = {*config, *_RUNNER_KEYS, *_OUR_KEYS}
+        for key in {dotted.split(".")[0] for dotted in overrides or {}} - known:
+            raise ConfigError(f"unknown key '{key}' in --cfg-options; {suggest(key, known)}")
         try:
             config.merge_from_dict(overrides or {})
         except (KeyError, TypeError) as error:
@@ -90,20 +92,16 @@ def _check_keys(config: dict[str, Any]) -> None:
             raise ConfigError(f"'{key}' is derived from `recipe`; set the recipe's keys instead")
         Recipe.of(config)
     Data.of(config)
+    _check_settings(config["model"])
 
 
-def _check_overrides(config: dict[str, Any], overrides: dict[str, Any]) -> None:
-    """Modules refuse unknown arguments themselves, but nothing checks a train_cfg or test_cfg."""
-    for dotted in overrides:
-        node: Any = config
-        parts = dotted.split(".")
-        for depth, key in enumerate(parts):
-            if not isinstance(node, dict):
-                break
-            if key not in node:
-                known = {*node, *_RUNNER_KEYS, *_OUR_KEYS} if depth == 0 else {*node}
-                unchecked = "type" not in node and {"train_cfg", "test_cfg"} & {*parts[:depth]}
-                misspelt = unchecked and difflib.get_close_matches(key, known, cutoff=0.85)
-                if key not in known and (depth == 0 or misspelt):
-                    raise ConfigError(f"unknown key '{dotted}'; {suggest(key, known)}")
-            node = node.get(key)
+def _check_settings(model: dict[str, Any]) -> None:
+    """A module refuses an unknown argument, but nothing checks a stock train_cfg or test_cfg.
+
+    A misspelt key there lands beside the inherited one that it was meant to replace.
+    """
+    for settings in nodes([model.get("train_cfg"), model.get("test_cfg")]):
+        keys = [] if "type" in settings else list(settings)
+        for position, key in enumerate(keys):
+            if near := difflib.get_close_matches(key, keys[:position], n=1, cutoff=0.85):
+                raise ConfigError(f"unknown key '{key}' in `model`; {suggest(key, near)}")

@@ -68,7 +68,7 @@ def letterbox_of(config: Config) -> Letterbox:
 
 def detection_settings(model: Config) -> Config:
     """The part of `test_cfg` that shapes the final detections, in one stage or the last of two."""
-    test_cfg = model.get("test_cfg") or {}
+    test_cfg: Config = model.get("test_cfg") or {}
     return test_cfg.get("rcnn", test_cfg)
 
 

@@ -40,7 +40,7 @@ class DrawSampler(Sampler[Draw]):
 
     def __iter__(self) -> Iterator[Draw]:
         clock = MessageHub.get_current_instance().get_info(CLOCK_KEY)
-        shuffled_for, order = -1, np.arange(self.images)
+        shuffled_for = None
         for count in itertools.count(self.start):
             number = count * self.ranks + self.rank
             epoch, position = divmod(number, self.images)

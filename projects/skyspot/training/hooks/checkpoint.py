@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from skyspot.core.errors import TrainingError
 from skyspot.core.files import replacing
 from skyspot.training.checkpoints import CHECKPOINT_VERSION, LAST_CHECKPOINT, empty_message_hub
+from skyspot.training.optim.wrapper import has_just_stepped
 
 
 @HOOKS.register_module()
@@ -24,11 +25,11 @@ class LastCheckpointHook(Hook):
     def __init__(self, minutes: float = 2.0) -> None:
         self.interval_s = minutes * 60
         self.saved_at = time.monotonic()
+        self.rng: torch.Tensor | None = None
 
     def after_train_iter(self, runner: Runner, **_: Any) -> None:
-        wrapper = runner.optim_wrapper
-        between_steps = not getattr(wrapper, "pending", 0) and not getattr(wrapper, "skipped", 0)
-        due = between_steps and time.monotonic() - self.saved_at >= self.interval_s
+        due = time.monotonic() - self.saved_at >= self.interval_s
+        due = due and has_just_stepped(runner.optim_wrapper)
         if is_main_process() and (due or self.is_last_train_iter(runner)):
             if not all(values.isfinite().all() for values in runner.model.state_dict().values()):
                 raise TrainingError(
@@ -49,5 +50,6 @@ class LastCheckpointHook(Hook):
 
     def before_train_iter(self, runner: Runner, **_: Any) -> None:
         # Not sooner: starting the loader draws a number.
-        if (rng := vars(self).pop("rng", None)) is not None and is_main_process():
-            torch.set_rng_state(rng.cpu())
+        if self.rng is not None and is_main_process():
+            torch.set_rng_state(self.rng.cpu())
+        self.rng = None

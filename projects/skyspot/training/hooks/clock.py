@@ -49,7 +49,7 @@ class ClockHook(Hook):
         checkpoint["meta"]["clock"] = asdict(self.clock)
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
-        if runner._resume:
+        if runner._resume and "clock" in checkpoint["meta"]:
             saved = Clock(**checkpoint["meta"]["clock"])
             self.clock.overhead_s, self.clock.trained_s = saved.overhead_s, saved.trained_s
 

@@ -6,6 +6,8 @@ from mmdet.registry import HOOKS
 from mmengine.hooks import EMAHook
 from mmengine.runner import Runner
 
+from skyspot.training.optim.wrapper import has_just_stepped
+
 
 @HOOKS.register_module()
 class RampedEMAHook(EMAHook):
@@ -17,6 +19,5 @@ class RampedEMAHook(EMAHook):
         )
 
     def after_train_iter(self, runner: Runner, **batch: Any) -> None:
-        wrapper = runner.optim_wrapper
-        if not getattr(wrapper, "pending", 0) and not getattr(wrapper, "skipped", 0):
+        if has_just_stepped(runner.optim_wrapper):
             super().after_train_iter(runner, **batch)

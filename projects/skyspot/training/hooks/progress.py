@@ -9,7 +9,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from tqdm import tqdm
 
-from skyspot.training.clock import CLOCK_KEY
+from skyspot.training.clock import progress_of
 
 _LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
 
@@ -19,14 +19,14 @@ class ProgressHook(Hook):
     priority = "LOW"
 
     def before_train(self, runner: Runner) -> None:
-        self.training = _bar("training", total=1.0, initial=_progress(runner, runner.iter))
+        self.training = _bar("training", total=1.0, initial=progress_of(runner, runner.iter))
         self.loss: float | None = None
 
     def after_train_iter(self, runner: Runner, outputs: dict[str, Any], **_: Any) -> None:
         loss = float(outputs["loss"].detach())
         self.loss = loss if self.loss is None else self.loss + 0.05 * (loss - self.loss)
         self.training.set_postfix_str(f"step {runner.iter + 1}, loss {self.loss:.3g}", False)
-        self.training.update(_progress(runner, runner.iter + 1) - self.training.n)
+        self.training.update(progress_of(runner, runner.iter + 1) - self.training.n)
         if self.is_last_train_iter(runner):
             self.training.close()
 
@@ -49,11 +49,6 @@ class ProgressHook(Hook):
 
     def after_test_epoch(self, runner: Runner, metrics: dict[str, Any]) -> None:
         self.scoring.close()
-
-
-def _progress(runner: Runner, step: int) -> float:
-    clock = runner.message_hub.get_info(CLOCK_KEY)
-    return clock.progress(step) if clock else step / runner.max_iters
 
 
 def _bar(title: str, total: float, initial: float = 0, leave: bool = True) -> tqdm:

@@ -9,7 +9,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from skyspot.core.errors import ConfigError, suggest
-from skyspot.training.clock import CLOCK_KEY
+from skyspot.training.clock import progress_of
 
 # Each falls from 1 to 0 as progress goes from 0 to 1.
 _SHAPES: dict[str, Callable[[float], float]] = {
@@ -26,7 +26,6 @@ class ScheduleHook(Hook):
 
     Warm-up is linear. The rate rises from 0, or for biases starts at `warmup_bias_lr`; SGD's
     momentum rises from `warmup_momentum`; and the number of batches summed rises from 1.
-    It needs a ClockHook beside it.
     """
 
     priority = "HIGHEST"
@@ -52,7 +51,7 @@ class ScheduleHook(Hook):
         self.peaks = [(group["lr"], group.get("momentum")) for group in groups]
 
     def before_train_iter(self, runner: Runner, **_: Any) -> None:
-        progress = runner.message_hub.get_info(CLOCK_KEY).progress(runner.iter)
+        progress = progress_of(runner, runner.iter)
         warm = min(
             1, max((runner.iter + 1) / max(self.warmup_steps, 1), progress / _LONGEST_WARMUP)
         )

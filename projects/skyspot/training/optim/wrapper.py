@@ -88,3 +88,8 @@ class GuardedOptimWrapper(OptimWrapper):
         if scaler := state_dict.pop("loss_scaler", None):
             self.scaler.load_state_dict(scaler)
         super().load_state_dict(state_dict)
+
+
+def has_just_stepped(wrapper: OptimWrapper) -> bool:
+    """False while gradients are being summed, and after a step that was skipped."""
+    return not (isinstance(wrapper, GuardedOptimWrapper) and (wrapper.pending or wrapper.skipped))
