@@ -183,6 +183,7 @@ def test_classes_are_matched_by_name(coco_root):
         (lambda c: c["annotations"][2].update(bbox=[1, 2, 3]), "annotation 3: bbox"),
         (lambda c: c["annotations"][0].update(category_id=9), "annotation 1: category_id 9"),
         (lambda c: c["annotations"][0].update(image_id=99), "annotation 1: image_id 99"),
+        (lambda c: c["categories"][0].update(name=None), "has no name"),
         (lambda c: c["images"][0].update(id=2), "share an id"),
     ],
 )
@@ -190,6 +191,17 @@ def test_a_bad_coco_file_is_explained(tmp_path, change, message):
     edit_json(write_coco(tmp_path) / "annotations/instances_val.json", change)
     with pytest.raises(DatasetError, match=f"instances_val.json: .*{message}"):
         read_split(tmp_path)
+
+
+def test_ids_may_be_written_as_text_or_with_a_point(tmp_path):
+    def retype(content):
+        for box in content["annotations"]:
+            box.update(image_id=float(box["image_id"]), category_id=str(box["category_id"]))
+
+    edit_json(write_coco(tmp_path) / "annotations/instances_val.json", retype)
+    assert [record.labels.tolist() for record in read_split(tmp_path).records] == [[]] + [
+        [0, 1]
+    ] * 4
 
 
 def test_every_broken_image_is_named(tmp_path):

@@ -168,7 +168,8 @@ def test_lasting_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
 def test_a_finished_run_is_never_overwritten(trained, coco_root, capsys):
     shutil.copytree(trained, "run")
     assert train(coco_root, "run") == 1
-    assert "already holds a run" in capsys.readouterr().err
+    assert train(coco_root, "run", flags=["--resume", trained / "last.pth"]) == 1
+    assert capsys.readouterr().err.count("already holds a run") == 2
     assert train(coco_root, "run", "recipe.steps=120", flags=["--resume"]) == 0
     assert metrics_in("run") == metrics_in(trained)
 

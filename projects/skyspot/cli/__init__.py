@@ -1,6 +1,7 @@
 """The `skyspot` command. A command imports torch only once it runs, so `--help` is quick."""
 
 import argparse
+import io
 import sys
 import time
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser.set_defaults(run=command.run)
         command.add_arguments(subparser)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be beyond the console's script
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args.run(args)
     except (SkyspotError, OSError) as error:

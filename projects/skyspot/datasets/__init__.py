@@ -43,4 +43,6 @@ def read_split(path: str | Path, name: str | None = None) -> Split:
         raise DatasetError(f"{split.source}: the {name} split has no images; add some to it")
     if not split.class_names:
         raise DatasetError(f"{split.source}: it names no classes; add them to it")
+    if "" in split.class_names:
+        raise DatasetError(f"{split.source}: one of {split.class_names} has no name; give it one")
     return split

@@ -53,6 +53,11 @@ def parse_xywh(values: Any) -> list[float]:
     return xywh
 
 
+def id_key(image_id: object) -> str:
+    """Exporters write one id as 7, 7.0 or "7"."""
+    return str(int(image_id) if isinstance(image_id, float) and image_id.is_integer() else image_id)
+
+
 def entry_error(file: Path, entry: str, error: Exception) -> DatasetError:
     cause = f"{error} is missing" if isinstance(error, KeyError) else error
     return DatasetError(f"{file}: {entry}: {cause}; correct it or export the file again")
@@ -76,23 +81,24 @@ def _read(file: Path, split: str) -> Split:
     content = read_json(file)
     entry = "top level"
     try:
-        images = {image["id"]: image for image in content["images"]}
+        images = {id_key(image["id"]): image for image in content["images"]}
         if len(images) < len(content["images"]):
             raise ValueError("two images share an id")
         annotations = content["annotation" if "annotation" in content else "annotations"]
         class_names, categories = number_classes(_category_names(content["categories"]))
 
-        rows: dict[Any, list[list[float]]] = {image_id: [] for image_id in images}
+        rows: dict[str, list[list[float]]] = {image_id: [] for image_id in images}
         for index, box in enumerate(annotations):
             entry = f"annotation {index + 1}"
-            if box["image_id"] not in rows:
-                raise ValueError(f"image_id {box['image_id']!r} is not among the images")
-            if box["category_id"] not in categories:
-                raise ValueError(f"category_id {box['category_id']!r} is not in {[*categories]}")
-            xywh, label = parse_xywh(box["bbox"]), categories[box["category_id"]]
+            image_id, number = id_key(box["image_id"]), int(box["category_id"])
+            if image_id not in rows:
+                raise ValueError(f"image_id {image_id} is not among the images")
+            if number not in categories:
+                raise ValueError(f"category_id {number} is not in {[*categories]}")
+            xywh, label = parse_xywh(box["bbox"]), categories[number]
             ignored = label == ANY_CLASS or bool(int(box.get("iscrowd") or 0))
             area = float(box.get("area") or xywh[2] * xywh[3])
-            rows[box["image_id"]].append([*xywh, label, ignored, area])
+            rows[image_id].append([*xywh, label, ignored, area])
 
         entry = "images"
         names = [
@@ -101,10 +107,10 @@ def _read(file: Path, split: str) -> Split:
         ]
         folder = _image_folder(file, split, names)
         records = [
-            _record(folder / name, image, np.array(rows[image["id"]]).reshape(-1, 7))
+            _record(folder / name, image, np.array(rows[id_key(image["id"])]).reshape(-1, 7))
             for name, image in zip(names, images.values(), strict=True)
         ]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise entry_error(file, entry, error) from error
     return Split(split, file, class_names, categories, records)
 
@@ -113,7 +119,7 @@ def _category_names(categories: list[dict[str, Any]]) -> dict[int, str]:
     """Roboflow adds a category that is only the parent of the others; it is left out."""
     parents = {category.get("supercategory") for category in categories}
     return {
-        int(category["id"]): str(category["name"])
+        int(category["id"]): str(category["name"] or "")
         for category in categories
         if not (category.get("supercategory") == "none" and category["name"] in parents)
     }

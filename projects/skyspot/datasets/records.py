@@ -1,6 +1,7 @@
 """The one form that every dataset format is read into."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,7 +83,7 @@ SplitReaders = dict[str, Callable[[], Split]]
 
 
 def name_key(name: str) -> str:
-    return name.strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def number_classes(names: dict[int, str]) -> tuple[tuple[str, ...], dict[int, int]]:

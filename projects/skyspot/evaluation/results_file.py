@@ -13,7 +13,7 @@ from skyspot.core.boxes import xywh_to_xyxy, xyxy_to_xywh
 from skyspot.core.detections import Detections
 from skyspot.core.errors import DatasetError
 from skyspot.core.files import write_json
-from skyspot.datasets.coco import entry_error, parse_xywh
+from skyspot.datasets.coco import entry_error, id_key, parse_xywh
 from skyspot.datasets.records import ANY_CLASS, Split
 from skyspot.datasets.text import read_json
 from skyspot.evaluation.scores import Scores
@@ -79,7 +79,7 @@ class _ImageIndex:
 
     def __init__(self, split: Split) -> None:
         self._split_name = split.name
-        self._by_id = {str(record.image_id): i for i, record in enumerate(split.records)}
+        self._by_id = {id_key(record.image_id): i for i, record in enumerate(split.records)}
         names = [
             (name, index)
             for index, record in enumerate(split.records)
@@ -94,7 +94,7 @@ class _ImageIndex:
             name = PureWindowsPath(entry["file_name"]).name  # splits at either slash
             if name in self._by_name:
                 return self._by_name[name]
-        key = str(entry["image_id"])
+        key = id_key(entry["image_id"])
         index = self._by_id.get(key, self._by_name.get(key))
         if index is None:
             raise ValueError(f"image_id {key!r} names no one image of the {self._split_name} split")

@@ -46,16 +46,15 @@ def train(
         if not resume and config.get("resume"):
             resume = config.get("load_from") or "auto"
         asked = job.work_dir or config.get("work_dir")
-        work_dir = choose_work_dir(asked, job.name, resuming=bool(resume))
+        work_dir = choose_work_dir(asked, job.name, resuming=resume == "auto")
         checkpoint = latest_checkpoint(work_dir) if resume == "auto" else resume
-        saved = _saved_run(checkpoint) if checkpoint else {}
+        refuse_to_overwrite(work_dir, checkpoint)
+        config["resume"] = bool(checkpoint)
         if checkpoint:
-            config |= {"resume": True, "load_from": str(checkpoint)}
-            config["randomness"] = config.get("randomness", {}) | {"seed": saved["seed"]}
+            saved = _saved_run(checkpoint)
+            config["load_from"] = str(checkpoint)
+            config["randomness"] = config.get("randomness", {}) | {"seed": saved.get("seed")}
             minutes = minutes or (saved.get("clock", {}).get("budget_s") or 0) / 60 or None
-        else:
-            refuse_to_overwrite(work_dir)
-            config["resume"] = False
         _set_amp(config, amp, machine.cuda)
 
         letterbox = letterbox_of(config)

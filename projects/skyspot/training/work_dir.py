@@ -34,8 +34,10 @@ def latest_checkpoint(work_dir: Path) -> Path | None:
     return None
 
 
-def refuse_to_overwrite(work_dir: Path) -> None:
-    if latest_checkpoint(work_dir) or (work_dir / MODEL_FILE).exists():
+def refuse_to_overwrite(work_dir: Path, resumed: str | Path | None) -> None:
+    """Only a run's own checkpoint may be continued in its folder."""
+    is_own = resumed and Path(resumed).parent.resolve() == work_dir.resolve()
+    if not is_own and (latest_checkpoint(work_dir) or (work_dir / MODEL_FILE).exists()):
         raise ConfigError(
             f"{work_dir} already holds a run; pass --resume to continue it, "
             "or choose another --work-dir"
