@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import REPOSITORY, TINY_RUN, metrics_in, run, write_coco
+from support import REPOSITORY, TINY_RUN, metrics_in, write_coco
 
 TOOLS = REPOSITORY / "tools"
 
@@ -39,7 +39,8 @@ def test_two_ranks_get_the_single_process_score(tmp_path):
     )
     assert printed.stdout.count("Protocol: COCO") == 1
     on_two_cpu_ranks("dist_test.sh", config, model, 2, *data, "--work-dir", "two")
-    assert run("test", config, model, *data, "--work-dir", "one") == 0
+    alone = (TOOLS / "test.py", config, model, *data, "--work-dir", "one")
+    call(sys.executable, *alone, CUDA_VISIBLE_DEVICES="")
     expected = metrics_in("one")
     assert expected["AP50"] > 0.05 and expected["images"] == 5
     for folder in ("run", "two"):
