@@ -12,6 +12,7 @@ from skyspot.core.spec import THERMAL_PERCENTILES
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_GREY_TOLERANCE = 4  # levels that compression may put between the channels
 
 
 def is_image_name(path: Path) -> bool:
@@ -29,6 +30,20 @@ def read_image(
             return _stretch(np.asarray(image, np.float32), thermal_percentiles)
         mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
         return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def with_channels(image: np.ndarray, channels: int) -> np.ndarray:
+    """(H, W) for one channel and (H, W, 3) RGB for three, from either."""
+    if (image.ndim == 2) == (channels == 1):
+        return image
+    return np.asarray(Image.fromarray(image).convert("L" if channels == 1 else "RGB"))
+
+
+def is_grey(image: np.ndarray) -> bool:
+    """Also true of an RGB image whose channels agree, which is how most tools save thermal frames."""
+    if image.ndim == 2:
+        return True
+    return bool(np.percentile(np.ptp(image[::8, ::8], axis=2), 95) <= _GREY_TOLERANCE)
 
 
 def read_size(path: Path, verify: bool = False) -> tuple[int, int]:

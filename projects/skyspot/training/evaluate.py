@@ -66,7 +66,8 @@ def _scoring_config(config: dict[str, Any], weights: Path, machine: Machine) -> 
         split = read_split(data.root, data.test or data.val)
         names = tuple(saved.get("classes") or data.classes or split.class_names)
         check_images(split.with_classes(names, f"the model {weights}"))
-        config = resolve(config, DataFacts(names, saved.get("object_size_px")), machine)
+        facts = DataFacts(names, saved.get("object_size_px"), saved.get("channels", 3))
+        config = resolve(config, facts, machine)
     scoring = {key: value for key, value in config.items() if key not in _TRAINING_KEYS}
     return scoring | {"custom_hooks": [], "load_from": str(weights), "resume": False}
 

@@ -36,8 +36,7 @@ class ModelFile:
     def as_checkpoint(self) -> dict[str, Any]:
         meta = {}
         if self.spec:
-            facts = {"classes": self.spec.class_names, "object_size_px": self.spec.object_size_px}
-            meta["dataset_meta"] = facts
+            meta["dataset_meta"] = {"classes": self.spec.class_names, "object_size_px": self.spec.object_size_px, "channels": self.spec.channels,}
         return {"state_dict": self.weights, "meta": meta}
 
 

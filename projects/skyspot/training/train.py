@@ -17,7 +17,7 @@ from skyspot.datasets.records import name_key
 from skyspot.training.checkpoints import read_checkpoint
 from skyspot.training.config.facts import DataFacts
 from skyspot.training.config.recipe import Data
-from skyspot.training.config.resolve import detection_settings, letterbox_of, resolve
+from skyspot.training.config.resolve import channels_of, detection_settings, letterbox_of, resolve
 from skyspot.training.hooks.clock import ClockHook
 from skyspot.training.job import Job
 from skyspot.training.launch import blaming, build_runner, joined
@@ -78,6 +78,7 @@ def train(
             metainfo = runner.train_dataloader.dataset.metainfo
             spec = ModelSpec(
                 class_names=tuple(metainfo.get("classes", ())),
+                channels=channels_of(plain["model"]),
                 letterbox=letterbox,
                 suppression=detection_settings(plain["model"]),
                 score_threshold=outcome.scores.threshold if outcome.scores else None,

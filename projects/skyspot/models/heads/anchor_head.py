@@ -10,11 +10,10 @@ from typing import Any
 import torch
 from mmdet.registry import MODELS, TASK_UTILS
 from mmdet.structures import DetDataSample
-from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
-from skyspot.core.suppression import Suppression
-from skyspot.models.heads.samples import gather_boxes, to_instances
+from skyspot.models.heads.dense_head import DenseHead
+from skyspot.models.heads.samples import gather_boxes
 from skyspot.models.precision import widen
 from skyspot.models.task_modules.slots import SlotGrid
 
@@ -51,7 +50,7 @@ class _Predictor(nn.Conv2d):
 
 
 @MODELS.register_module()
-class AnchorYOLOHead(nn.Module):
+class AnchorYOLOHead(DenseHead):
     """`anchors` are (w, h) pixels for each level, and are saved with the weights."""
 
     anchors: Tensor
@@ -70,19 +69,17 @@ class AnchorYOLOHead(nn.Module):
         train_cfg: Config | None = None,
         test_cfg: Config | None = None,
     ) -> None:
-        super().__init__()
-        self.num_classes, self.strides = num_classes, strides
+        super().__init__(num_classes, train_cfg, test_cfg)
+        self.strides = strides
         self.register_buffer("anchors", torch.tensor(anchors, dtype=torch.float32))
         self.predictors = nn.ModuleList(
             _Predictor(channels, self.anchors.shape[1], num_classes, stride, implicit)
             for channels, stride in zip(in_channels, strides, strict=True)
         )
         self.bbox_coder = TASK_UTILS.build(bbox_coder)
-        self.assigner = TASK_UTILS.build(train_cfg["assigner"]) if train_cfg else None
         self.loss_bbox, self.loss_obj, self.loss_cls = map(
             MODELS.build, (loss_bbox, loss_obj, loss_cls)
         )
-        self.suppression = Suppression(**(test_cfg or {}))
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:
         """(B, S, 5 + K) logits, in float32."""
@@ -96,19 +93,10 @@ class AnchorYOLOHead(nn.Module):
         return SlotGrid(self.anchors, self.strides, [(x.shape[2], x.shape[3]) for x in features])
 
     def decode(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """(B, S, 4) xyxy boxes in input pixels, and (B, S, K) scores."""
         logits = self(features)
         chances = logits[..., 4:].sigmoid()
         scores = chances[..., :1] * (chances[..., 1:] if self.num_classes > 1 else 1)
         return self.bbox_coder.decode(self.grid(features).priors(), logits[..., :4]), scores
-
-    def predict(
-        self, features: Sequence[Tensor], samples: Sequence[DetDataSample], rescale: bool = False
-    ) -> list[InstanceData]:
-        return [
-            to_instances(xyxy, scores, self.suppression, sample, rescale)
-            for xyxy, scores, sample in zip(*self.decode(features), samples, strict=True)
-        ]
 
     def loss(
         self, features: Sequence[Tensor], samples: Sequence[DetDataSample]
@@ -119,8 +107,6 @@ class AnchorYOLOHead(nn.Module):
         self, logits: Tensor, grid: SlotGrid, samples: Sequence[DetDataSample]
     ) -> dict[str, Tensor]:
         """Each loss is summed over the levels and, as in the originals, multiplied by B."""
-        if self.assigner is None:
-            raise ValueError("training needs model.train_cfg.assigner")
         images, priors = len(logits), grid.priors()
         truth = gather_boxes(samples, "gt_instances", logits)
 

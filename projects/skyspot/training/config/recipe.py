@@ -42,6 +42,7 @@ class Recipe(_Section):
     warmup_epochs: float = 0  # lengthens the schedule's warmup_steps
     nominal_batch: int | None = None  # sum gradients until about this many images are seen
     ema: dict[str, Any] | None = None  # RampedEMAHook's arguments
+    mining: dict[str, Any] = field(default_factory=dict)  # MistakeMiningHook's arguments
     validations: int = 1  # spread over the run; a run with a time budget validates once
     workers: int | None = None  # loader processes; by default none on CPU, up to 8 with a GPU
     max_detections: int = MAX_DETECTIONS

@@ -36,7 +36,7 @@ def resolve(
     if "recipe" in config:
         recipe = Recipe.of(config)
         cap = recipe.max_detections
-        config |= _scoring(recipe, machine)
+        config |= _scoring(recipe, channels_of(config["model"]), machine)
         if facts.images:
             config |= _training(config, recipe, facts.images, machine, minutes)
     else:
@@ -72,6 +72,14 @@ def detection_settings(model: Config) -> Config:
     return test_cfg.get("rcnn", test_cfg)
 
 
+def channels_of(model: Config) -> int:
+    return _preprocessor(model).get("channels", 3)
+
+
+def _preprocessor(model: Config) -> Config:
+    return model.get("data_preprocessor") or {}
+
+
 def _set_cap(model: Config, cap: int) -> None:
     if settings := detection_settings(model):
         settings["max_per_img"] = cap
@@ -99,7 +107,7 @@ def _workers(recipe: Recipe, machine: Machine) -> int:
     return default if recipe.workers is None else recipe.workers
 
 
-def _scoring(recipe: Recipe, machine: Machine) -> Config:
+def _scoring(recipe: Recipe, channels: int, machine: Machine) -> Config:
     loader = {
         # Padding changes whole-map statistics, so in a batch a score would depend on its company.
         "batch_size": 1,
@@ -107,7 +115,7 @@ def _scoring(recipe: Recipe, machine: Machine) -> Config:
         "sampler": {"type": "DefaultSampler", "shuffle": False},
         "dataset": {
             "pipeline": [
-                {"type": "LoadAtInputScale", "letterbox": recipe.letterbox},
+                {"type": "LoadAtInputScale", "letterbox": recipe.letterbox, "channels": channels},
                 {"type": "PackDetInputs", "meta_keys": SCORING_META_KEYS},
             ]
         },
@@ -124,11 +132,13 @@ def _training(
     config: Config, recipe: Recipe, images: int, machine: Machine, minutes: float | None
 ) -> Config:
     steps = recipe.total_steps(images, machine.ranks)
-    samples = {**recipe.samples, "letterbox": recipe.letterbox, "dataset": {}}
+    scaling = {"letterbox": recipe.letterbox, "channels": channels_of(config["model"])}
+    samples = {**recipe.samples, **scaling, "dataset": {}}
     if samples["type"] == "MosaicSamples" and recipe.input_size:
         samples.setdefault("size", recipe.input_size)
     if samples["type"] == "CropSamples":
         _unscale_objectness(config["model"])
+        samples["packed"] = _preprocessor(config["model"]).get("type") == "SpeckPreprocessor"
 
     schedule = {"type": "ScheduleHook", "stairs": None if recipe.steps else recipe.epochs}
     warmup = round(recipe.warmup_epochs * recipe.steps_per_epoch(images, machine.ranks))
@@ -137,6 +147,8 @@ def _training(
     hooks = [{"type": "ClockHook", "steps": steps, "minutes": minutes}, schedule]
     if recipe.ema is not None:
         hooks.append({"type": "RampedEMAHook", **recipe.ema})
+    if samples.get("on_mistake"):
+        hooks.append({"type": "MistakeMiningHook", **recipe.mining})
 
     return {
         "train_dataloader": {
@@ -145,6 +157,7 @@ def _training(
             "pin_memory": machine.cuda,
             "sampler": {"type": "DrawSampler", "batch_size": recipe.batch_size},
             "dataset": samples,
+            "collate_fn": {"type": "keep_packed" if samples.get("packed") else "pseudo_collate"},
         },
         "train_cfg": {
             "type": "IterBasedTrainLoop",

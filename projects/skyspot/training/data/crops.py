@@ -1,67 +1,123 @@
-"""Small crops at native resolution: many more objects for each FLOP than whole frames give."""
+"""Small crops at native resolution: many more objects for each FLOP than whole frames give.
+
+A batch is made as a whole, since NumPy's overhead for each crop would rival a small network's time.
+"""
 
 from typing import Any
 
+import cv2
 import numpy as np
+import torch
 from mmdet.registry import DATASETS
+from mmengine.registry import FUNCTIONS
 
-from skyspot.datasets.records import ANY_CLASS
+from skyspot.media.images import with_channels
+from skyspot.models.task_modules.slots import BatchBoxes
 from skyspot.training.data.augmented import AugmentedDataset
+from skyspot.training.data.cameras import OtherCameras
 from skyspot.training.data.sampler import Draw
-from skyspot.training.data.scene import BoxFilter, Scene, cut
+from skyspot.training.data.scene import GREY, BoxFilter, Scene, cut_boxes, jitter_colour
+from skyspot.training.data.spots import Spots
 
 _KEEP = BoxFilter(min_side_px=1, min_visible=0.4)
 
 
 @DATASETS.register_module()
 class CropSamples(AugmentedDataset):
-    """A share `on_object` of the crops hold an object, drawn with weight 1/sqrt(class count).
+    """Crops around `Spots`, optionally as `OtherCameras` would show them.
 
     A small crop is all border, and fuller of objects than a frame is. So from the share
-    `late_from` of the schedule crops grow to `late_size`, and a batch has as many fewer of them
-    as keeps its pixel count. The network's whole-map statistics then meet something like a frame.
+    `late_from` of the schedule crops grow to `late_size`, twice `size` by default, and a batch has
+    as many fewer of them as keeps its pixel count. Whole-map statistics then meet something like a
+    frame. A `packed` batch is for SpeckPreprocessor, and needs the `keep_packed` collate function.
     """
 
     def __init__(
         self,
         size: int = 160,
-        late_size: int = 320,
+        late_size: int | None = None,
         late_from: float = 0.8,
         scale: tuple[float, float] = (0.75, 1.33),
         on_object: float = 0.75,
+        on_mistake: float = 0.0,
+        cameras: dict[str, Any] | None = None,
+        packed: bool = False,
         **common: Any,
     ) -> None:
         super().__init__(**common)
-        self.size, self.late_size, self.late_from = size, late_size, late_from
-        self.log_scale, self.on_object = np.log(scale), on_object
-        labels = [self.annotations(index)[1] for index in range(len(self))]
-        self.objects = np.array(
-            [(i, row) for i, own in enumerate(labels) for row in np.flatnonzero(own != ANY_CLASS)]
-        )
-        classes = np.concatenate([own[own != ANY_CLASS] for own in labels])
-        self.cumulative_weights = np.cumsum(np.bincount(classes)[classes] ** -0.5)
+        self.size, self.late_size, self.late_from = size, late_size or 2 * size, late_from
+        if packed and (self.size % 32 or self.late_size % 32):
+            raise ValueError("crop sizes must be multiples of 32")
+        self.log_scale, self.packed = np.log(scale), packed
+        self.spots = Spots(self.frames, on_object, on_mistake)
+        self.cameras = None if cameras is None else OtherCameras(self.frames, **cameras)
 
-    def __getitems__(self, draws: list[Draw | int]) -> list[dict[str, Any]]:
+    def __getitem__(self, draw: Draw | int) -> dict[str, Any]:
+        return self._as_samples(*self._crops(self.as_draw(draw), 1))[0]
+
+    def __getitems__(self, draws: list[Draw | int]) -> Any:
         """A DataLoader calls this for each batch."""
-        size = self._size_at(draws[0].progress) if isinstance(draws[0], Draw) else self.size
-        count = max(2, round(len(draws) * (self.size / size) ** 2))
-        return [self[draw] for draw in draws[:count]]
+        first, *_ = map(self.as_draw, draws)
+        count = max(2, round(len(draws) * (self.size / self._size_at(first)) ** 2))
+        images, *boxes = self._crops(first, count)
+        if not self.packed:
+            return self._as_samples(images, *boxes)
+        pixels = np.stack([with_channels(image, self.frames.channels) for image in images])
+        inputs = torch.from_numpy(pixels.reshape(*pixels.shape[:3], -1)).permute(0, 3, 1, 2)
+        return {"inputs": inputs, "data_samples": BatchBoxes(*map(torch.from_numpy, boxes))}
 
-    def compose(self, draw: Draw, rng: np.random.Generator) -> Scene:
-        size, scale = self._size_at(draw.progress), np.exp(rng.uniform(*self.log_scale))
-        if len(self.objects) and rng.random() < self.on_object:
-            weight = rng.random() * self.cumulative_weights[-1]
-            index, row = self.objects[np.searchsorted(self.cumulative_weights, weight)]
-            frame = self.frame(int(index))
-            point = frame.xyxy[row].reshape(2, 2).mean(axis=0)
-        else:
-            frame = self.frame(draw.image)
-            point = rng.random(2) * frame.image.shape[1::-1]
-        shift = rng.uniform(0.1, 0.9, 2) * size - point * scale
+    def _crops(
+        self, draw: Draw, count: int
+    ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+        """The images, and for all their boxes together: xyxy, label, and the image's number."""
+        rng, frames, size = np.random.default_rng(draw.seed), self.frames, self._size_at(draw)
+        index, point = self.spots.draw(count, draw.seed[-1] * self.size**2, rng)
+        # A window of whole pixels can be resized, which is four times as fast as a warp.
+        side = np.rint(size * np.exp(-rng.uniform(*self.log_scale, (count, 1)))).astype(int)
+        corner = np.rint(point - rng.uniform(0.1, 0.9, (count, 2)) * side).astype(int)
         # Stay inside the frame, or hold all of it where it is the smaller.
-        slack = size - np.array(frame.image.shape[1::-1]) * scale
-        shift = shift.clip(np.minimum(slack, 0), np.maximum(slack, 0))
-        return cut(frame, scale, shift, (size, size), _KEEP)
+        slack = frames.sizes_wh[index] - side
+        corner = corner.clip(np.minimum(slack, 0), np.maximum(slack, 0))
+        mirrored = rng.random(count) < self.mirror_chance
+        windows = np.column_stack([index, corner, side, mirrored]).tolist()
+        images = [_window(frames.image(i), x, y, n, size, flip) for i, x, y, n, flip in windows]
+        if self.cameras:
+            images = self.cameras(images, index, rng)
+        images = jitter_colour(images, self.colour_changes(count, rng))
 
-    def _size_at(self, progress: float) -> int:
-        return self.late_size if progress > self.late_from else self.size
+        scale, shift = (size / side).repeat(2, axis=1), -corner * size / side
+        scale[mirrored, 0] *= -1
+        shift[mirrored, 0] = size - shift[mirrored, 0]
+        counts = frames.starts[index + 1] - frames.starts[index]
+        crop = np.repeat(np.arange(count), counts)
+        rows = np.arange(len(crop)) + (frames.starts[index + 1] - np.cumsum(counts))[crop]
+        xyxy, labels, inside = cut_boxes(
+            frames.xyxy[rows], frames.labels[rows], scale[crop], shift[crop], (size, size), _KEEP
+        )
+        return images, xyxy.astype(np.float32), labels, crop[inside]
+
+    def _as_samples(
+        self, images: list[np.ndarray], xyxy: np.ndarray, labels: np.ndarray, crop: np.ndarray
+    ) -> list[dict[str, Any]]:
+        return [
+            self.as_sample(Scene(image, xyxy[crop == number], labels[crop == number]))
+            for number, image in enumerate(images)
+        ]
+
+    def _size_at(self, draw: Draw) -> int:
+        return self.late_size if draw.progress > self.late_from else self.size
+
+
+def _window(image: np.ndarray, x: int, y: int, side: int, size: int, mirrored: bool) -> np.ndarray:
+    part = image[max(y, 0) : y + side, max(x, 0) : x + side]
+    if part.shape[:2] != (side, side):
+        top, left = max(-y, 0), max(-x, 0)
+        borders = (top, side - top - part.shape[0], left, side - left - part.shape[1])
+        part = cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
+    part = cv2.resize(part, (size, size))
+    return cv2.flip(part, 1) if mirrored else part
+
+
+@FUNCTIONS.register_module()
+def keep_packed(batch: dict[str, Any]) -> dict[str, Any]:
+    return batch

@@ -9,7 +9,7 @@ from mmdet.datasets import BaseDetDataset
 from mmdet.registry import DATASETS, TRANSFORMS
 
 from skyspot.datasets import read_split
-from skyspot.media.images import read_image
+from skyspot.media.images import read_image, with_channels
 from skyspot.media.scaling import Letterbox, to_input_scale
 
 
@@ -45,20 +45,22 @@ class DroneDataset(BaseDetDataset):
 class LoadAtInputScale(BaseTransform):
     """Reads an image as every skyspot command does, and scales it to fit `letterbox`."""
 
-    def __init__(self, letterbox: Letterbox = None) -> None:
-        self.letterbox = letterbox
+    def __init__(self, letterbox: Letterbox = None, channels: int = 3) -> None:
+        self.letterbox, self.channels = letterbox, channels
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         original = read_image(results["img_path"])
         image, factors = to_input_scale(original, self.letterbox)
         return results | {
-            "img": to_bgr(image),
+            "img": as_pipeline_image(image, self.channels),
             "img_shape": image.shape[:2],
             "ori_shape": original.shape[:2],
             "scale_factor": tuple(factors.tolist()),
         }
 
 
-def to_bgr(image: np.ndarray) -> np.ndarray:
-    """MMDetection's pipelines carry BGR; a model's preprocessor turns it back."""
+def as_pipeline_image(image: np.ndarray, channels: int) -> np.ndarray:
+    """(H, W, channels). MMDetection's pipelines carry BGR; a model's preprocessor turns it back."""
+    if channels == 1:
+        return np.array(with_channels(image, 1)[..., None])
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_RGB2BGR)

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from mmdet.registry import DATASETS
 
+from skyspot.media.images import with_channels
 from skyspot.training.data.augmented import AugmentedDataset
 from skyspot.training.data.sampler import Draw
-from skyspot.training.data.scene import GREY, BoxFilter, Scene, cut, with_boxes_of
+from skyspot.training.data.scene import (GREY, BoxFilter, Scene, cut, jitter_colour, mirror, with_boxes_of,)
 
 # (column, row) cells of a 3x3 grid
 _CORNERS = np.array(list(itertools.product((0, 2), repeat=2)))
@@ -40,7 +41,16 @@ class MosaicSamples(AugmentedDataset):
         self.mosaic_until = mosaic_until
         self.keep = BoxFilter(min_side_px=2, min_visible=0.1, max_aspect=max_aspect)
 
-    def compose(self, draw: Draw, rng: np.random.Generator) -> Scene:
+    def __getitem__(self, draw: Draw | int) -> dict[str, Any]:
+        draw = self.as_draw(draw)
+        rng = np.random.default_rng(draw.seed)
+        scene = self._compose(draw, rng)
+        if rng.random() < self.mirror_chance:
+            scene = mirror(scene)
+        (image,) = jitter_colour([scene.image], self.colour_changes(1, rng))
+        return self.as_sample(scene._replace(image=image))
+
+    def _compose(self, draw: Draw, rng: np.random.Generator) -> Scene:
         if draw.progress >= self.mosaic_until and self.mosaic_until < 1:
             return self._arrange(draw.image, 1, rng)
         scene = self._mosaic(draw.image, rng)
@@ -59,7 +69,7 @@ class MosaicSamples(AugmentedDataset):
         Nine frames fill it. Four take the corners around a middle cell of no size. Each is
         warped straight into the sample, so no canvas of twice the size is made.
         """
-        frames = [self.frame(int(i)) for i in (index, *rng.integers(len(self), size=count - 1))]
+        frames = [self.frames[int(i)] for i in (index, *rng.integers(len(self), size=count - 1))]
         scale = rng.uniform(*self.scale)
         centre = self.size * (0.5 + rng.uniform(-self.shift, self.shift, 2))
         if count > 1:
@@ -78,8 +88,6 @@ class MosaicSamples(AugmentedDataset):
                 origin = np.choose(cell, [low - frame_wh, low, high])
                 size_hw = (int(bottom - top), int(right - left))
                 part = cut(frame, scale, origin - (left, top), size_hw, self.keep)
-                grey = part.image.ndim == 2
-                pixels = cv2.cvtColor(part.image, cv2.COLOR_GRAY2RGB) if grey else part.image
-                image[top:bottom, left:right] = pixels
+                image[top:bottom, left:right] = with_channels(part.image, 3)
                 parts.append(part._replace(xyxy=part.xyxy + np.array([left, top, left, top])))
         return with_boxes_of(image, parts)

@@ -1,0 +1,16 @@
+model = dict(
+    type="SingleStageDetector",
+    data_preprocessor=dict(type="SpeckPreprocessor", channels="from_data"),
+    backbone=dict(
+        type="SpeckBackbone", in_channels="from_data", widths=(32, 48, 96, 128), depths=(0, 2, 2, 1)
+    ),
+    neck=dict(type="SpeckNeck", in_channels=(48, 96, 128), depths=(2, 0)),
+    bbox_head=dict(
+        type="SpeckHead",
+        num_classes="from_data",
+        in_channels=48,
+        loss_bbox=dict(type="GIoULoss", loss_weight=2.0),
+    ),
+    train_cfg=dict(assigner=dict(type="NearCentreAssigner")),
+    test_cfg=dict(score_thr=0.01, nms_pre=30000, measure="iou", threshold=0.5),
+)

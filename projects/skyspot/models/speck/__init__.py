@@ -1,0 +1,1 @@
+"""Speck: our own detector, made for small objects and for CPUs."""

@@ -1,0 +1,97 @@
+"""Speck's head: one anchor-free output map.
+
+Axes: B images, S cells an image, K classes, P positives.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.registry import MODELS, TASK_UTILS
+from mmdet.structures import DetDataSample
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, pixel_shuffle
+
+from skyspot.datasets.records import ANY_CLASS
+from skyspot.models.heads.dense_head import DenseHead
+from skyspot.models.heads.samples import gather_boxes
+from skyspot.models.precision import widen
+from skyspot.models.task_modules.slots import BatchBoxes, SlotGrid
+
+Config = dict[str, Any]
+_FEATURE_STRIDE = 8
+_START_SIZE_PX = 20.0
+_START_SCORE = 0.01
+
+
+@MODELS.register_module()
+class SpeckHead(DenseHead):
+    """Each feature predicts for `split` x `split` cells, which parts close neighbours cheaply.
+
+    A class score is trained towards its box's IoU, by quality focal loss.
+    """
+
+    def __init__(
+        self,
+        num_classes: int,
+        in_channels: int,
+        loss_bbox: Config,
+        split: int = 1,
+        focus: float = 2.0,
+        train_cfg: Config | None = None,
+        test_cfg: Config | None = None,
+    ) -> None:
+        super().__init__(num_classes, train_cfg, test_cfg)
+        self.split, self.stride, self.focus = split, _FEATURE_STRIDE // split, focus
+        self.boxes = nn.Conv2d(in_channels, 4 * split**2, 1)
+        self.classes = nn.Conv2d(in_channels, num_classes * split**2, 1)
+        for layer, start in ((self.boxes, 0.0), (self.classes, math.log(_START_SCORE))):
+            assert layer.bias is not None
+            nn.init.normal_(layer.weight, std=0.01)
+            nn.init.constant_(layer.bias, start)
+        self.loss_bbox = MODELS.build(loss_bbox)
+
+    def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """(B, S, 4) xyxy boxes in input pixels and (B, S, K) class logits, in float32."""
+        raw, logits = (
+            widen(pixel_shuffle(layer(features[0]), self.split)).permute(0, 2, 3, 1)
+            for layer in (self.boxes, self.classes)
+        )
+        rows, columns = (torch.arange(n, device=raw.device) + 0.5 for n in raw.shape[1:3])
+        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
+        centre = cells * self.stride + raw[..., :2] * _FEATURE_STRIDE
+        half = raw[..., 2:].clamp(max=6).exp() * (_START_SIZE_PX / 2)
+        return torch.cat([centre - half, centre + half], -1).flatten(1, 2), logits.flatten(1, 2)
+
+    def decode(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        xyxy, logits = self(features)
+        return xyxy, logits.sigmoid()
+
+    def loss(
+        self, features: Sequence[Tensor], samples: Sequence[DetDataSample] | BatchBoxes
+    ) -> dict[str, Tensor]:
+        xyxy, logits = self(features)
+        if isinstance(samples, BatchBoxes):
+            counts = samples.labels != ANY_CLASS
+            truth, ignored = (BatchBoxes(*(x[rows] for x in samples)) for rows in (counts, ~counts))
+        else:
+            truth, ignored = (
+                gather_boxes(samples, field, xyxy) for field in ("gt_instances", "ignored_instances")
+            )
+        size_hw = (features[0].shape[2] * self.split, features[0].shape[3] * self.split)
+        grid = SlotGrid(xyxy.new_empty(1, 1, 2), [self.stride], [size_hw])
+        (box, cell), fit = self.assigner.assign(grid, truth, xyxy, logits)
+        image = truth.image[box]
+
+        targets = torch.zeros_like(logits)
+        targets[image, cell, truth.labels[box]] = fit
+        counted = ~grid.touching(ignored, len(xyxy))
+        counted[image, cell] = True
+        errors = binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        errors = errors * (logits.sigmoid() - targets).abs() ** self.focus * counted[..., None]
+        positives = max(len(box), len(xyxy))  # a batch of background must not weigh more
+        return {
+            "loss_cls": errors.sum() / positives,
+            "loss_bbox": self.loss_bbox(xyxy[image, cell], truth.xyxy[box], avg_factor=positives),
+        }

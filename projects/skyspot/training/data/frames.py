@@ -1,0 +1,61 @@
+"""A dataset's frames at input scale, behind a cache of bounded size."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+from mmdet.registry import DATASETS
+
+from skyspot.datasets.records import ANY_CLASS
+from skyspot.media.images import read_image, with_channels
+from skyspot.media.scaling import Letterbox, scaled_size, to_input_scale
+from skyspot.training.data.scene import Scene
+
+
+class Frames:
+    """Wraps any MMDetection detection dataset, whose own pipeline is not used.
+
+    Each loader process keeps the `cache_mb` of decoded frames that it used last.
+    """
+
+    def __init__(
+        self, dataset: dict[str, Any], letterbox: Letterbox, channels: int, cache_mb: int
+    ) -> None:
+        source = DATASETS.build(dataset)
+        self.metainfo = source.metainfo
+        self.letterbox, self.channels, self.cache_bytes = letterbox, channels, cache_mb << 20
+        self.paths, sizes, xyxy, labels = [], [], [], []
+        for index in range(len(source)):
+            info = source.get_data_info(index)
+            size_hw, instances = (info["height"], info["width"]), info["instances"]
+            self.paths.append(info["img_path"])
+            sizes.append(scaled_size(size_hw, letterbox)[::-1])
+            corners = np.array([box["bbox"] for box in instances], float).reshape(-1, 4)
+            xyxy.append(corners * np.tile(np.divide(sizes[-1], size_hw[::-1]), 2))
+            labels += [ANY_CLASS if box["ignore_flag"] else box["bbox_label"] for box in instances]
+        self.sizes_wh = np.array(sizes)
+        # Every frame's boxes in one array: frame i has the rows from starts[i] to starts[i + 1].
+        self.xyxy, self.labels = np.concatenate(xyxy), np.array(labels, np.int64)
+        self.starts = np.cumsum([0, *map(len, xyxy)])
+        self._cache: OrderedDict[int, np.ndarray] = OrderedDict()
+        self.cached_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> Scene:
+        rows = slice(self.starts[index], self.starts[index + 1])
+        return Scene(self.image(index), self.xyxy[rows], self.labels[rows])
+
+    def image(self, index: int) -> np.ndarray:
+        """Leave it unchanged, as it may be cached. A grey file stays grey for a colour model."""
+        image = self._cache.pop(index, None)
+        if image is None:
+            image = read_image(self.paths[index])
+            image = with_channels(image, 1) if self.channels == 1 else image
+            image, _ = to_input_scale(image, self.letterbox)
+            self.cached_bytes += image.nbytes
+        self._cache[index] = image
+        while self.cached_bytes > self.cache_bytes:
+            self.cached_bytes -= self._cache.popitem(last=False)[1].nbytes
+        return image
