@@ -23,7 +23,7 @@ from skyspot.core.detections import Detections
 from skyspot.datasets import read_split
 from skyspot.evaluation.coco import score
 from skyspot.media.images import read_image
-from skyspot.training.data.dataset import to_bgr
+from skyspot.training.data.dataset import as_pipeline_image
 from skyspot.training.model_file import read_model_file
 
 
@@ -53,14 +53,14 @@ def dense_predictions(model: Any, frame: Tensor, window: int) -> tuple[np.ndarra
 
 def compare(path: Path, data: Path, window: int, every: int) -> None:
     stored = read_model_file(path)
-    assert stored.spec and stored.spec.letterbox is None, "give a model trained on crops"
+    assert stored.spec and stored.spec.scaling == 1, "give a model trained on crops"
     model, names = stored.build(), stored.spec.class_names
     split = read_split(data).with_classes(names, "the model")
     split = replace(split, records=split.records[::every])
     for title, size in (("whole frames", 1 << 20), (f"{window} px windows", window)):
         found = []
         for record in split.records:
-            image = torch.from_numpy(to_bgr(read_image(record.path))).permute(2, 0, 1)
+            image = torch.from_numpy(as_pipeline_image(read_image(record.path), 3)).permute(2, 0, 1)
             frame = model.data_preprocessor({"inputs": [image]})["inputs"][0]
             xyxy, scores = dense_predictions(model, frame, size)
             rows, labels = model.bbox_head.suppression.select(xyxy, scores)

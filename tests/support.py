@@ -11,8 +11,11 @@ from mmdet.structures import DetDataSample
 from mmengine import ConfigDict, DefaultScope
 from mmengine.structures import InstanceData
 from PIL import Image
+from scipy import ndimage
 
 from skyspot.cli import main
+from skyspot.core.spec import ModelSpec
+from skyspot.runtime.backends.base import Backend
 from skyspot.training.config.facts import DataFacts
 from skyspot.training.config.files import load_config
 
@@ -122,3 +125,31 @@ def train(data, work_dir, *options, config="yolov5n_quick", flags=()):
 
 def metrics_in(folder):
     return json.loads((Path(folder) / "metrics.json").read_text())
+
+
+def blobs_image(size_hw, xyxy):
+    pixels = np.zeros(size_hw, np.uint8)
+    for left, top, right, bottom in xyxy:
+        pixels[top:bottom, left:right] = 255
+    return pixels
+
+
+def sorted_boxes(xyxy):
+    return sorted(np.asarray(xyxy, float).round(1).tolist())
+
+
+class BlobBackend(Backend):
+    """Finds every bright patch exactly, so that what surrounds a network can be checked."""
+
+    name = "blobs"
+
+    def __init__(self, **spec):
+        self.spec = ModelSpec(**{"class_names": ("blob",), "channels": 1, **spec})
+        self.shapes = []
+
+    def __call__(self, pixels):
+        assert pixels.dtype == np.uint8 and pixels.shape[2] == self.spec.channels
+        self.shapes.append(pixels.shape)
+        patches = ndimage.find_objects(ndimage.label(pixels[..., 0] > 127)[0])
+        xyxy = np.float32([(x.start, y.start, x.stop, y.stop) for y, x in patches]).reshape(-1, 4)
+        return xyxy, np.full((len(xyxy), 1), 0.75, np.float32)

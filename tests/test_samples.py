@@ -87,7 +87,7 @@ def test_late_crops_are_larger_and_fewer(samples_of):
 def test_the_cache_changes_no_sample(samples_of):
     cached, uncached = samples_of(CropSamples), samples_of(CropSamples, cache_mb=0)
     assert all(cached[draw]["inputs"].equal(uncached[draw]["inputs"]) for draw in draws(30))
-    assert cached._cache and not uncached._cache
+    assert cached.frames.cached_bytes and not uncached.frames.cached_bytes
 
 
 def test_a_stock_dataset_and_plain_indices_work(samples_of, coco_root):

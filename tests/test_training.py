@@ -42,7 +42,7 @@ def interrupt_after(monkeypatch, steps):
 def test_a_run_learns_and_describes_its_model(trained):
     metrics, spec = metrics_in(trained), read_model_file(trained / "model.safetensors").spec
     assert metrics["AP50"] > 0.5
-    assert (spec.class_names, spec.letterbox) == (("person", "car"), None)
+    assert (spec.class_names, spec.scaling) == (("person", "car"), None)
     assert spec.score_threshold == metrics["threshold"]
     assert spec.suppression["max_per_img"] == metrics["max_detections"]
 
@@ -105,7 +105,7 @@ def test_a_plain_mmdetection_config_trains_on_our_data_and_resumes(coco_root):
     assert run(*command, "train_cfg.max_epochs=2", "--resume") == 0
     assert read_checkpoint("work_dirs/plain/epoch_2.pth")["meta"]["iter"] == 4
     spec = read_model_file(Path("work_dirs/plain/model.safetensors")).spec
-    assert (spec.class_names, spec.letterbox) == (("person", "car"), (96, 64))
+    assert (spec.class_names, spec.scaling) == (("person", "car"), (96, 64))
 
 
 @pytest.mark.parametrize("device", ["any", pytest.param("cuda", marks=pytest.mark.cuda)])

@@ -1,3 +1,18 @@
 """Small-object detection in thermal and visible drone imagery."""
 
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skyspot.api import Detections, SkyspotError, load, read_image
+
 __version__ = "0.1.0"
+__all__ = ["Detections", "SkyspotError", "load", "read_image"]
+
+
+def __getattr__(name: str) -> Any:
+    """NumPy and Pillow are imported on first use, so that `skyspot --help` is quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'skyspot' has no attribute '{name}'")
+    from skyspot import api
+
+    return getattr(api, name)

@@ -14,5 +14,15 @@ from skyspot.models.yolov5 import network
 from skyspot.models.yolov7 import backbone, neck
 from skyspot.training import checkpoints, metric
 from skyspot.training.data import crops, dataset, mosaic, sampler
-from skyspot.training.hooks import anchors, checkpoint, clock, device, ema, mining, progress, schedule
+from skyspot.training.hooks import (
+    anchors,
+    checkpoint,
+    classes,
+    clock,
+    device,
+    ema,
+    mining,
+    progress,
+    schedule,
+)
 from skyspot.training.optim import groups, muon, wrapper

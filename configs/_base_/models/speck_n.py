@@ -2,7 +2,10 @@ model = dict(
     type="SingleStageDetector",
     data_preprocessor=dict(type="SpeckPreprocessor", channels="from_data"),
     backbone=dict(
-        type="SpeckBackbone", in_channels="from_data", widths=(32, 48, 96, 128), depths=(0, 2, 2, 1)
+        type="SpeckBackbone",
+        in_channels="from_data",
+        widths=(16, 32, 48, 96, 128),
+        depths=(0, 0, 2, 2, 1),
     ),
     neck=dict(type="SpeckNeck", in_channels=(48, 96, 128), depths=(2, 0)),
     bbox_head=dict(

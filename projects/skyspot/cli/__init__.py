@@ -7,10 +7,17 @@ import time
 from collections.abc import Sequence
 
 from skyspot import __version__
-from skyspot.cli import demo, evaluate, test, train
+from skyspot.cli import demo, detect, evaluate, export, test, train
 from skyspot.core.errors import SkyspotError
 
-_COMMANDS = {"train": train, "test": test, "eval": evaluate, "demo": demo}
+_COMMANDS = {
+    "detect": detect,
+    "train": train,
+    "test": test,
+    "eval": evaluate,
+    "export": export,
+    "demo": demo,
+}
 _TRAIN_EXTRA = ("cv2", "huggingface_hub", "mmcv", "mmdet", "mmengine", "safetensors", "torch")
 
 

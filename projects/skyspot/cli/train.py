@@ -3,6 +3,7 @@
 import argparse
 
 from skyspot.cli.job_options import add_job_options, is_first_rank, job_from, minutes
+from skyspot.weights import SHIPPED, SHIPPED_WEIGHTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="continue from a checkpoint; by default the work directory's latest",
     )
     parser.add_argument(
+        "--weights",
+        metavar="FILE",
+        help="fine-tune these weights; `shipped` is the shipped Speck-n",
+    )
+    parser.add_argument(
         "--amp",
         action=argparse.BooleanOptionalAction,
         help="mixed precision; by default on a GPU, and on a CPU with native bfloat16",
@@ -28,7 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    job = job_from(args, **({"auto_scale_lr.enable": True} if args.auto_scale_lr else {}))
+    overrides: dict[str, object] = {"auto_scale_lr.enable": True} if args.auto_scale_lr else {}
+    if args.weights:
+        overrides["load_from"] = str(SHIPPED_WEIGHTS) if args.weights == SHIPPED else args.weights
+    job = job_from(args, **overrides)
     from skyspot.training.model_file import MODEL_FILE
     from skyspot.training.train import train
 

@@ -1,5 +1,6 @@
 """The one result type."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,6 +18,12 @@ class Detections:
     scores: np.ndarray  # (N,)
     labels: np.ndarray  # (N,)
     class_names: tuple[str, ...]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*((part.xyxy, part.scores, part.labels) for part in parts), strict=True)
+        xyxy, scores, labels = map(np.concatenate, columns)
+        return cls(xyxy, scores, labels, parts[0].class_names)
 
     def __len__(self) -> int:
         return len(self.scores)

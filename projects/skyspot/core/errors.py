@@ -1,7 +1,8 @@
 """Errors that a user can mend. Each message says where, what, and how to mend it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SkyspotError(Exception):
@@ -10,6 +11,10 @@ class SkyspotError(Exception):
 
 class DatasetError(SkyspotError):
     """An image, a label file or a results file cannot be used."""
+
+
+class NoDatasetError(DatasetError):
+    """A path has none of the known layouts."""
 
 
 class ConfigError(SkyspotError):
@@ -22,6 +27,17 @@ class ModelError(SkyspotError):
 
 class TrainingError(SkyspotError):
     """A run cannot go on."""
+
+
+@contextmanager
+def needing(extra: str, user: str) -> Iterator[None]:
+    """Around imports of what the optional `extra` installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f'{user} needs {error.name}, which is not installed; run: pip install ".[{extra}]"'
+        ) from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

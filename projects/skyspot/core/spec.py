@@ -7,7 +7,10 @@ from typing import Any, Self
 from skyspot.core.errors import ModelError
 
 FORMAT_VERSION = 1
+SPEC_KEY = "skyspot.spec"  # in a model file's header or metadata
 THERMAL_PERCENTILES = (1.0, 99.0)
+# A factor, where 1 keeps native pixels, or limits on the (long, short) side to letterbox into.
+Scaling = float | tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,7 @@ class ModelSpec:
 
     class_names: tuple[str, ...]
     channels: int = 3
-    # Limits on the (long, short) side that an image is scaled to fit. None: native pixels.
-    letterbox: tuple[int, int] | None = None
+    scaling: Scaling = 1.0
     # Frames deeper than 8 bits are stretched between these percentiles.
     thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
     suppression: dict[str, Any] = field(default_factory=dict)
@@ -25,6 +27,8 @@ class ModelSpec:
     score_threshold: float | None = None
     # Mean root of box area at input scale, which is the NWD constant.
     object_size_px: float | None = None
+    # About what one pass needs in memory, which decides when a frame is tiled.
+    bytes_per_pixel: int = 1000
     training_data: str = ""
     licence: str = "unspecified"
     format_version: int = FORMAT_VERSION

@@ -29,17 +29,21 @@ class Suppression:
 
     def select(self, xyxy: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows and labels to keep of (N, 4) boxes with (N, K) class scores, best first."""
-        rows, labels = np.nonzero(scores > self.score_thr)
+        rows, labels = np.divmod(np.flatnonzero(scores > self.score_thr), scores.shape[1])
         ranked = np.argsort(-scores[rows, labels], kind="stable")[: self.nms_pre]
         rows, labels = rows[ranked], labels[ranked]
         kept = self._survivors(xyxy[rows], labels)
         return rows[kept], labels[kept]
 
+    def alike(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Whether broadcastable boxes are close enough to be one object."""
+        measured = boxes.nwd(a, b, self.constant_px) if self.measure == "nwd" else boxes.iou(a, b)
+        return measured > self.threshold
+
     def _survivors(self, xyxy: np.ndarray, labels: np.ndarray) -> np.ndarray:
         def clashes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-            a, b = xyxy[first, None], xyxy[second]
-            alike = boxes.nwd(a, b, self.constant_px) if self.measure == "nwd" else boxes.iou(a, b)
-            return (alike > self.threshold) & (labels[first, None] == labels[second])
+            same_class = labels[first, None] == labels[second]
+            return self.alike(xyxy[first, None], xyxy[second]) & same_class
 
         kept: np.ndarray = np.empty(0, np.intp)
         for start in range(0, len(labels), _BLOCK):

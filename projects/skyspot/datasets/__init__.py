@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from skyspot.core.errors import DatasetError
+from skyspot.core.errors import DatasetError, NoDatasetError
 from skyspot.datasets import coco, yolo
 from skyspot.datasets.records import Split, SplitReaders, split_named
 
@@ -18,7 +18,7 @@ def find_splits(path: str | Path) -> SplitReaders:
     for find in _FORMATS:
         if splits := find(root):
             return splits
-    raise DatasetError(
+    raise NoDatasetError(
         f"{root}: no dataset recognised. Give a folder that holds one of:\n"
         "  HIT-UAV   normal_json/annotations/{train,val}.json\n"
         "  COCO      annotations/*{train,val}*.json, or {train,valid}/_annotations.coco.json\n"

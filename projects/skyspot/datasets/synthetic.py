@@ -16,13 +16,14 @@ def write_scenes(folder: Path, train: int, val: int) -> None:
     for split, count in (("train", train), ("val", val)):
         (folder / split).mkdir(parents=True)
         for number in range(count):
-            image, lines = _scene(rng)
+            image, lines = draw_scene(rng)
             image.save(folder / split / f"{split}_{number:03}.jpg", quality=92)
             (folder / split / f"{split}_{number:03}.txt").write_text("".join(lines))
     (folder / "data.yaml").write_text(f"train: train\nval: val\nnames: {list(_CLASSES)}\n")
 
 
-def _scene(rng: np.random.Generator) -> tuple[Image.Image, list[str]]:
+def draw_scene(rng: np.random.Generator) -> tuple[Image.Image, list[str]]:
+    """An image, and its YOLO label lines."""
     patches = Image.fromarray(rng.integers(40, 110, (6, 8), dtype=np.uint8))
     image = patches.resize((_WIDTH, _HEIGHT), Image.Resampling.BICUBIC)
     pen = ImageDraw.Draw(image)

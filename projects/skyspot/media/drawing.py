@@ -1,26 +1,135 @@
-"""Pictures of detections."""
+"""Pictures of detections, in which nothing that is drawn hides an object."""
+
+import itertools
+import math
+import os
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from skyspot.core.detections import Detections
+from skyspot.core.files import numbered_paths, replacing
 
-_COLOURS = ("#ffd400", "#00e0ff", "#ff5ca8", "#5cff7a", "#ff8c1a", "#b894ff")
-_MIN_WIDTH_PX = 960
+PICTURE_SUFFIX = ".found.jpg"
+_COLOURS = ("#ffd400", "#00e0ff", "#ff5ca8", "#5cff7a", "#ff8c1a", "#b894ff", "#ffffff", "#ff6b6b")
+_MIN_SIDE_PX, _MAX_SIDE_PX = 480, 8192  # of the picture's long side
+_LABEL_PX = 12
+_GAP_PX = 2  # between a box and the outside of its outline
+_CELL_PX = 4  # of the map of what is taken
+_LETTERING = threading.Lock()  # FreeType's faces are not for sharing between threads
+
+
+def picture_names(images: Sequence[Path]) -> list[Path]:
+    """Relative names that keep the images' subfolders, and that differ even regardless of case."""
+    places = [Path(os.path.abspath(image)).parts[1:] for image in images]  # noqa: PTH100
+    levels = zip(*(place[:-1] for place in places), strict=False)
+    shared = sum(1 for _ in itertools.takewhile(lambda names: len(set(names)) == 1, levels))
+    names: dict[str, Path] = {}
+    for place in places:
+        name = next(n for n in numbered_paths(Path(*place[shared:])) if str(n).lower() not in names)
+        names[str(name).lower()] = name.with_name(name.name + PICTURE_SUFFIX)
+    return list(names.values())
+
+
+def save_picture(image: np.ndarray, found: Detections, path: Path) -> None:
+    with replacing(path) as scratch:
+        draw_detections(image, found).save(scratch, "JPEG", quality=90)
 
 
 def draw_detections(image: np.ndarray, found: Detections) -> Image.Image:
-    """Small frames are enlarged, and outlines and labels lie outside the box, to hide nothing."""
-    picture = Image.fromarray(image).convert("RGB")
-    zoom = -(-_MIN_WIDTH_PX // picture.width)
-    picture = picture.resize((picture.width * zoom, picture.height * zoom))
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(size=12)
-    for xyxy, score, label in zip(found.xyxy, found.scores, found.labels, strict=True):
-        left, top, right, bottom = (xyxy * zoom + [-2, -2, 2, 2]).tolist()
-        colour = _COLOURS[label % len(_COLOURS)]
-        pen.rectangle((left, top, right, bottom), outline=colour, width=2)
-        text = f"{found.class_names[label]} {score:.2f}"
-        x = max(0, min(left, picture.width - font.getlength(text)))
-        y = top - 15 if top >= 15 else bottom + 1
-        pen.text((x, y), text, colour, font, stroke_width=1, stroke_fill="black")
+    """Outlines lie outside their boxes. A label goes wherever beside its box it covers no other
+    box or label, and is left out if there is no such place. A strip below names the colours."""
+    skip = math.ceil(max(image.shape[:2]) / _MAX_SIDE_PX)
+    frame = Image.fromarray(np.ascontiguousarray(image[::skip, ::skip]))
+    zoom = math.ceil(_MIN_SIDE_PX / max(frame.size))
+    if zoom > 1:
+        frame = frame.resize((frame.width * zoom, frame.height * zoom))
+    weight = 1 + max(frame.size) // 1600  # a large picture is first seen shrunk
+    picture = Image.new("RGB", (frame.width, frame.height + (_LABEL_PX + 4) * weight))
+    picture.paste(frame)
+
+    corners = found.xyxy * (zoom / skip)
+    gap = _GAP_PX * weight
+    outlines = np.hstack([np.floor(corners[:, :2]) - gap, np.ceil(corners[:, 2:]) + gap])
+    room = _Room(frame.size)
+    pen = ImageDraw.Draw(picture)
+    labels = found.labels.tolist()
+    for (left, top, right, bottom), label in zip(
+        outlines.astype(int).tolist(), labels, strict=True
+    ):
+        pen.rectangle((left, top, right - 1, bottom - 1), outline=_colour(label), width=weight)
+        room.take(left, top, right, bottom)
+    for outline, score, label in zip(
+        outlines.astype(int).tolist(), found.scores.tolist(), labels, strict=True
+    ):
+        name, figure = (
+            _tag(text, label, weight) for text in (found.class_names[label], f"{score:.2f}")
+        )
+        for tags in ([name, figure], [figure]):
+            if corner := room.beside(outline, sum(tag.width for tag in tags), figure.height):
+                _paste_row(picture, tags, *corner)
+                break
+
+    counts = sorted(Counter(labels).items())
+    key = [_tag(f" {found.class_names[label]}: {n} ", label, weight) for label, n in counts]
+    _paste_row(picture, key, 0, frame.height + 2 * weight)
     return picture
+
+
+class _Room:
+    """Which parts of a picture are still free for a label."""
+
+    def __init__(self, size_wh: tuple[int, int]) -> None:
+        self.width, self.height = size_wh
+        self.taken = np.zeros((self.height // _CELL_PX + 1, self.width // _CELL_PX + 1), bool)
+
+    def take(self, left: int, top: int, right: int, bottom: int) -> None:
+        self._cells(left, top, right, bottom)[:] = True
+
+    def beside(self, box: Sequence[int], width: int, height: int) -> tuple[int, int] | None:
+        """Take a place above, below or next to `box`, and give its top left corner."""
+        left, top, right, bottom = box
+        above, before = top // _CELL_PX * _CELL_PX - height, left // _CELL_PX * _CELL_PX - width
+        below, after = (math.ceil(edge / _CELL_PX) * _CELL_PX for edge in (bottom, right))
+        along = max(0, min(left, self.width - width))
+        for x, y in ((along, above), (along, below), (after, top), (before, top)):
+            inside = 0 <= x <= self.width - width and 0 <= y <= self.height - height
+            if inside and not self._cells(x, y, x + width, y + height).any():
+                self.take(x, y, x + width, y + height)
+                return x, y
+        return None
+
+    def _cells(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        rows = slice(max(top, 0) // _CELL_PX, (bottom - 1) // _CELL_PX + 1)
+        return self.taken[rows, max(left, 0) // _CELL_PX : (right - 1) // _CELL_PX + 1]
+
+
+def _colour(label: int) -> str:
+    return _COLOURS[label % len(_COLOURS)]
+
+
+@lru_cache(maxsize=4096)
+def _tag(text: str, label: int, weight: int) -> Image.Image:
+    """Setting text takes far longer than pasting it."""
+    text = " ".join(text.splitlines())
+    with _LETTERING:
+        font = _font((_LABEL_PX - 2) * weight)
+        tag = Image.new("RGB", (int(font.getlength(text)) + 3 * weight, _LABEL_PX * weight))
+        ImageDraw.Draw(tag).text((weight, tag.height / 2), text, _colour(label), font, "lm")
+    return tag
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _paste_row(picture: Image.Image, tags: Sequence[Image.Image], x: int, y: int) -> None:
+    for tag in tags:
+        picture.paste(tag, (x, y))
+        x += tag.width

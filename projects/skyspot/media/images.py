@@ -1,7 +1,9 @@
 """Image files to the upright uint8 arrays that a model is shown."""
 
+import math
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,12 @@ from PIL import ExifTags, Image, ImageOps
 from skyspot.core.errors import DatasetError
 from skyspot.core.spec import THERMAL_PERCENTILES
 
+ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
+
+MAX_PIXELS = 1_000_000_000
+# Pillow's own limit, which is for the whole process, would refuse an orthomosaic.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+_STRIP_PIXELS = 1 << 24
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _GREY_TOLERANCE = 4  # levels that compression may put between the channels
@@ -21,15 +29,62 @@ def is_image_name(path: Path) -> bool:
 
 
 def read_image(
-    path: str | Path, thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
+    path: str | os.PathLike[str], thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
 ) -> np.ndarray:
     """(H, W) for a grey file, (H, W, 3) RGB otherwise, turned as its EXIF orientation says."""
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):
-            return _stretch(np.asarray(image, np.float32), thermal_percentiles)
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        return np.asarray(image if image.mode == mode else image.convert(mode))
+        return _pixels_of(image, thermal_percentiles)
+
+
+def as_pixels(
+    image: ImageLike, thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
+) -> np.ndarray:
+    """What `read_image` would give for the same picture in a file."""
+    if isinstance(image, str | os.PathLike):
+        return read_image(image, thermal_percentiles)
+    if isinstance(image, Image.Image):
+        return _pixels_of(ImageOps.exif_transpose(image), thermal_percentiles)
+    if not isinstance(image, np.ndarray):
+        raise DatasetError(f"cannot read a {type(image).__name__}; give a path, PIL image or array")
+    pixels = image[..., 0] if image.shape[2:] == (1,) else image
+    if pixels.ndim == 2 and pixels.size and pixels.dtype.kind in "buif":
+        return pixels if pixels.dtype == np.uint8 else _stretch(pixels, thermal_percentiles)
+    if pixels.shape[2:] in ((3,), (4,)) and pixels.size and pixels.dtype == np.uint8:
+        return pixels[..., :3]
+    raise DatasetError(
+        f"cannot read a {image.dtype} array of shape {image.shape}; "
+        "give (height, width) numbers, or (height, width, 3) RGB as uint8"
+    )
+
+
+def pixel_count(image: ImageLike) -> int:
+    """Without decoding it. 0 for what cannot be read."""
+    if isinstance(image, np.ndarray):
+        return math.prod(image.shape[:2])
+    if isinstance(image, Image.Image):
+        return math.prod(image.size)
+    with suppress(DatasetError, AttributeError), _opened(image) as opened:
+        return math.prod(opened.size)
+    return 0
+
+
+def _pixels_of(image: Image.Image, thermal_percentiles: tuple[float, float]) -> np.ndarray:
+    deep, grey = image.mode.startswith(("I", "F")), image.mode in ("1", "L", "LA")
+    mode = image.mode if deep else "L" if grey else "RGB"
+
+    def array(part: Image.Image) -> np.ndarray:
+        return np.asarray(part if part.mode == mode else part.convert(mode))
+
+    if image.width * image.height <= _STRIP_PIXELS:
+        pixels = array(image)
+    else:  # Pillow would make two more copies of the whole image on the way
+        rows, corner = max(1, _STRIP_PIXELS // image.width), array(image.crop((0, 0, 1, 1)))
+        pixels = np.empty((image.height, image.width, *corner.shape[2:]), corner.dtype)
+        for top in range(0, image.height, rows):
+            strip = (0, top, image.width, min(top + rows, image.height))
+            pixels[top : top + rows] = array(image.crop(strip))
+    return _stretch(pixels, thermal_percentiles) if deep else pixels
 
 
 def with_channels(image: np.ndarray, channels: int) -> np.ndarray:
@@ -40,10 +95,11 @@ def with_channels(image: np.ndarray, channels: int) -> np.ndarray:
 
 
 def is_grey(image: np.ndarray) -> bool:
-    """Also true of an RGB image whose channels agree, which is how most tools save thermal frames."""
+    """Also true of RGB whose channels agree, which is how many tools save thermal frames."""
     if image.ndim == 2:
         return True
-    return bool(np.percentile(np.ptp(image[::8, ::8], axis=2), 95) <= _GREY_TOLERANCE)
+    some = image[:: len(image) // 32 + 1, :: image.shape[1] // 32 + 1]
+    return bool((np.ptp(some, axis=2) <= _GREY_TOLERANCE).mean() >= 0.95)
 
 
 def read_size(path: Path, verify: bool = False) -> tuple[int, int]:
@@ -61,25 +117,32 @@ def read_size(path: Path, verify: bool = False) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Image.Image]:
+def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
             yield image
     except FileNotFoundError as error:
+        raise DatasetError(f"{path}: no such image; restore it or leave it out") from error
+    except Image.DecompressionBombError as error:
+        raise DatasetError(f"{path}: it has over {MAX_PIXELS:,} pixels; cut it up") from error
+    except (OSError, SyntaxError, ValueError) as error:
         raise DatasetError(
-            f"{path}: no such image; restore it or take it out of the dataset"
-        ) from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise DatasetError(
-            f"{path}: not a readable image ({error}); replace it or take it out of the dataset"
+            f"{path}: not a readable image ({error}); replace it or leave it out"
         ) from error
 
 
 def _stretch(values: np.ndarray, percentiles: tuple[float, float]) -> np.ndarray:
     """A thermal frame fills a few percent of its range, so plain division would flatten it."""
-    finite = values[np.isfinite(values)]
-    low, high = np.percentile(finite, percentiles) if finite.size else (0.0, 0.0)
+    step = math.ceil(math.sqrt(values.size / _STRIP_PIXELS))
+    some = values[::step, ::step].astype(np.float32)
+    finite = some[np.isfinite(some)]
+    low, high = np.percentile(finite, percentiles).tolist() if finite.size else (0.0, 0.0)
     if high == low and finite.size:  # a few small objects on an even background
-        low, high = finite.min(), finite.max()
-    scaled = (values - low) * (255 / ((high - low) or 1))
-    return np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
+        low, high = float(finite.min()), float(finite.max())
+    pixels, rows = np.empty(values.shape, np.uint8), max(1, _STRIP_PIXELS // values.shape[1])
+    for top in range(0, len(values), rows):
+        scaled = (values[top : top + rows].astype(np.float32) - low) * (255 / ((high - low) or 1))
+        pixels[top : top + rows] = np.nan_to_num(scaled).clip(0, 255).round()
+    return pixels

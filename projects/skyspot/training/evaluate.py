@@ -5,17 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from skyspot.core.detections import MAX_DETECTIONS
-from skyspot.core.errors import ModelError
 from skyspot.datasets import read_split
 from skyspot.datasets.checks import check_images
 from skyspot.training.checkpoints import read_checkpoint
 from skyspot.training.config.facts import DataFacts
 from skyspot.training.config.recipe import Data
 from skyspot.training.config.resolve import SCORING_META_KEYS, Machine, detection_settings, resolve
-from skyspot.training.config.tree import nodes
 from skyspot.training.job import Job
 from skyspot.training.launch import blaming, build_runner, joined
-from skyspot.training.model_file import MODEL_FILE, read_model_file
 from skyspot.training.outcome import Outcome, save_outcome
 from skyspot.training.weights import check_fit
 from skyspot.training.work_dir import choose_work_dir
@@ -41,33 +38,15 @@ def evaluate(job: Job, weights: Path, dump: Path | None = None, tta: bool = Fals
         return _run(plain, weights, folder, job.launcher, job.config)
 
 
-def evaluate_model_file(path: Path, data: Path, split: str | None, folder: Path) -> Outcome:
-    model = read_model_file(path)
-    if model.spec is None:
-        raise ModelError(f"{path}: not a skyspot model; give a run's {MODEL_FILE}")
-    config: dict[str, Any] = {
-        "model": model.network,
-        "data": {"root": str(data), "test": split},
-        "recipe": {"max_detections": model.spec.suppression.get("max_per_img", MAX_DETECTIONS)},
-    }
-    with joined("none", config) as machine:
-        plain = _scoring_config(config, path, machine)
-        for node in nodes(plain["test_dataloader"]):
-            if "letterbox" in node:
-                node["letterbox"] = model.spec.letterbox
-        return _run(plain, path, folder, "none", path)
-
-
 def _scoring_config(config: dict[str, Any], weights: Path, machine: Machine) -> dict[str, Any]:
-    """Classes and the NWD constant are those of the weights, whatever data is being scored."""
+    """What came from the data is that of the weights, whatever data is being scored."""
     data = Data.of(config)
     if data.root:
         saved = read_checkpoint(weights)["meta"].get("dataset_meta", {})
         split = read_split(data.root, data.test or data.val)
         names = tuple(saved.get("classes") or data.classes or split.class_names)
         check_images(split.with_classes(names, f"the model {weights}"))
-        facts = DataFacts(names, saved.get("object_size_px"), saved.get("channels", 3))
-        config = resolve(config, facts, machine)
+        config = resolve(config, DataFacts.saved_in(saved, names), machine)
     scoring = {key: value for key, value in config.items() if key not in _TRAINING_KEYS}
     return scoring | {"custom_hooks": [], "load_from": str(weights), "resume": False}
 

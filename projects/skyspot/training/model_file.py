@@ -13,11 +13,12 @@ from torch import Tensor
 
 from skyspot.core.errors import ModelError
 from skyspot.core.files import replacing
-from skyspot.core.spec import ModelSpec
+from skyspot.core.spec import SPEC_KEY, ModelSpec
+from skyspot.training.config.facts import SAVED_FACTS
 from skyspot.training.config.tree import nodes
 
 MODEL_FILE = "model.safetensors"
-_SPEC_KEY, _NETWORK_KEY = "skyspot.spec", "skyspot.network"
+_NETWORK_KEY = "skyspot.network"
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,15 @@ class ModelFile:
     def as_checkpoint(self) -> dict[str, Any]:
         meta = {}
         if self.spec:
-            meta["dataset_meta"] = {"classes": self.spec.class_names, "object_size_px": self.spec.object_size_px, "channels": self.spec.channels,}
+            facts = {key: getattr(self.spec, key) for key in SAVED_FACTS}
+            meta["dataset_meta"] = {"classes": self.spec.class_names, **facts}
         return {"state_dict": self.weights, "meta": meta}
 
 
 def write_model_file(
     path: Path, weights: dict[str, Tensor], spec: ModelSpec, network: dict[str, Any]
 ) -> None:
-    header = {_SPEC_KEY: spec.to_json(), _NETWORK_KEY: json.dumps(_portable(network), default=str)}
+    header = {SPEC_KEY: spec.to_json(), _NETWORK_KEY: json.dumps(_portable(network), default=str)}
     tensors = {name: values.cpu().contiguous().clone() for name, values in weights.items()}
     with replacing(path) as scratch:
         scratch.write_bytes(save(tensors, header))
@@ -63,7 +65,7 @@ def read_model_file(path: Path) -> ModelFile:
     for node in nodes(network):
         if not str(node.get("type", "none")).removeprefix("mmdet.").isidentifier():
             raise ModelError(f"{path}: {node['type']!r} is not the name of a registered module")
-    spec = ModelSpec.from_json(header[_SPEC_KEY], path) if _SPEC_KEY in header else None
+    spec = ModelSpec.from_json(header[SPEC_KEY], path) if SPEC_KEY in header else None
     return ModelFile(weights, spec, network)
 
 

@@ -1,41 +1,37 @@
 """Pictures of what a scored model found, at the threshold that its scores support."""
 
 import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image
+import numpy as np
 
+from skyspot.core.detections import Detections
 from skyspot.core.errors import ConfigError
-from skyspot.media.drawing import draw_detections
+from skyspot.media.drawing import draw_detections, picture_names, save_picture
 from skyspot.media.images import read_image
 from skyspot.training.outcome import Outcome
 
 
 def save_pictures(outcome: Outcome, folder: Path, most: int | None = None) -> None:
-    """Subfolders are kept and `.found.jpg` is added, so no picture replaces another file."""
-    for name, picture in itertools.islice(_pictures(outcome), most):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        picture.save(folder / f"{name}.found.jpg", quality=90)
+    for name, image, found in itertools.islice(_subjects(outcome), most):
+        save_picture(image, found, folder / name)
 
 
 def show_pictures(outcome: Outcome, seconds: float) -> None:
     from matplotlib import pyplot  # slow to import, and seldom needed
 
-    for name, picture in _pictures(outcome):
+    for name, image, found in _subjects(outcome):
         pyplot.clf()
-        pyplot.imshow(picture)
+        pyplot.imshow(draw_detections(image, found))
         pyplot.title(str(name), parse_math=False)
         pyplot.pause(seconds)
 
 
-def _pictures(outcome: Outcome) -> Iterator[tuple[Path, Image.Image]]:
+def _subjects(outcome: Outcome) -> Iterator[tuple[Path, np.ndarray, Detections]]:
     if not (outcome.metric and outcome.scores):
         raise ConfigError("pictures need a dataset that skyspot reads; pass --data PATH")
     threshold = outcome.scores.threshold or 1.0
-    records = outcome.metric.split.records
-    root = os.path.commonpath([record.path.parent.resolve() for record in records])
-    for record, found in zip(records, outcome.metric.found, strict=True):
-        name = record.path.parent.resolve().relative_to(root) / record.path.name
-        yield name, draw_detections(read_image(record.path), found[found.scores >= threshold])
+    paths = [record.path for record in outcome.metric.split.records]
+    for path, name, found in zip(paths, picture_names(paths), outcome.metric.found, strict=True):
+        yield name, read_image(path), found[found.scores >= threshold]

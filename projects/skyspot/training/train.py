@@ -17,7 +17,7 @@ from skyspot.datasets.records import name_key
 from skyspot.training.checkpoints import read_checkpoint
 from skyspot.training.config.facts import DataFacts
 from skyspot.training.config.recipe import Data
-from skyspot.training.config.resolve import channels_of, detection_settings, letterbox_of, resolve
+from skyspot.training.config.resolve import channels_of, detection_settings, resolve, scaling_of
 from skyspot.training.hooks.clock import ClockHook
 from skyspot.training.job import Job
 from skyspot.training.launch import blaming, build_runner, joined
@@ -57,7 +57,6 @@ def train(
             minutes = minutes or (saved.get("clock", {}).get("budget_s") or 0) / 60 or None
         _set_amp(config, amp, machine.cuda)
 
-        letterbox = letterbox_of(config)
         facts = _read_data(config, resuming=bool(checkpoint)) if Data.of(config).root else None
         with blaming(job.config):
             plain = resolve(config, facts, machine, minutes) if facts else config
@@ -79,7 +78,7 @@ def train(
             spec = ModelSpec(
                 class_names=tuple(metainfo.get("classes", ())),
                 channels=channels_of(plain["model"]),
-                letterbox=letterbox,
+                scaling=scaling_of(plain) or 1.0,
                 suppression=detection_settings(plain["model"]),
                 score_threshold=outcome.scores.threshold if outcome.scores else None,
                 object_size_px=metainfo.get("object_size_px"),
@@ -116,8 +115,10 @@ def _read_data(config: dict[str, Any], resuming: bool) -> DataFacts:
     for part in (split, val):
         check_images(part)
         _say(part.summary())
+    facts = DataFacts.of(split, scaling_of(config))
     _say(f"classes: {', '.join(split.class_names)}")
-    return DataFacts.of(split, letterbox_of(config))
+    _say(f"{'grey' if facts.channels == 1 else 'colour'} frames at scale {facts.scaling}")
+    return facts
 
 
 def _set_amp(config: dict[str, Any], amp: bool | None, cuda: bool) -> None:

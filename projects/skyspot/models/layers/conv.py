@@ -25,7 +25,7 @@ class Conv(nn.Sequential):
         activation: Activation = nn.SiLU,
     ) -> None:
         super().__init__()
-        padding = (kernel - stride + 1) // 2
+        padding = (kernel - 1) // 2
         self.conv = nn.Conv2d(in_channels, out_channels, kernel, stride, padding, bias=False)
         self.norm = batch_norm(out_channels)
         self.activation = activation()

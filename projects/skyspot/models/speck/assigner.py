@@ -40,7 +40,7 @@ class NearCentreAssigner:
     def assign(
         self, grid: SlotGrid, truth: BatchBoxes, xyxy: Tensor, logits: Tensor
     ) -> tuple[Positives, Tensor]:
-        """From (B, S, 4) boxes and (B, S, K) class logits: the positives, and how well each fits."""
+        """From (B, S, 4) boxes and (B, S, K) class logits: the positives, and the fit of each."""
         (rows, columns), cells = grid.sizes_hw[0], xyxy.shape[1]
         corners = truth.xyxy[:, None] / grid.strides[0]
         centre = (corners[..., :2] + corners[..., 2:]) / 2

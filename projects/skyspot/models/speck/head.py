@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmdet.registry import MODELS, TASK_UTILS
+from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pixel_shuffle
@@ -38,7 +38,7 @@ class SpeckHead(DenseHead):
         in_channels: int,
         loss_bbox: Config,
         split: int = 1,
-        focus: float = 2.0,
+        focus: float = 1.0,
         train_cfg: Config | None = None,
         test_cfg: Config | None = None,
     ) -> None:
@@ -55,14 +55,16 @@ class SpeckHead(DenseHead):
     def forward(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """(B, S, 4) xyxy boxes in input pixels and (B, S, K) class logits, in float32."""
         raw, logits = (
-            widen(pixel_shuffle(layer(features[0]), self.split)).permute(0, 2, 3, 1)
+            widen(pixel_shuffle(layer(features[0]), self.split))
             for layer in (self.boxes, self.classes)
         )
-        rows, columns = (torch.arange(n, device=raw.device) + 0.5 for n in raw.shape[1:3])
-        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
-        centre = cells * self.stride + raw[..., :2] * _FEATURE_STRIDE
-        half = raw[..., 2:].clamp(max=6).exp() * (_START_SIZE_PX / 2)
-        return torch.cat([centre - half, centre + half], -1).flatten(1, 2), logits.flatten(1, 2)
+        rows, columns = (torch.arange(n, device=raw.device) + 0.5 for n in raw.shape[2:])
+        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy")) * self.stride
+        # Plane by plane: runtimes are slow on arrays whose last axis is 2 or 4 long.
+        centre = cells + raw[:, :2] * _FEATURE_STRIDE
+        half = raw[:, 2:].clamp(max=6).exp() * (_START_SIZE_PX / 2)
+        xyxy = torch.cat([centre - half, centre + half], dim=1)
+        return xyxy.flatten(2).mT.contiguous(), logits.flatten(2).mT.contiguous()
 
     def decode(self, features: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         xyxy, logits = self(features)
@@ -76,9 +78,8 @@ class SpeckHead(DenseHead):
             counts = samples.labels != ANY_CLASS
             truth, ignored = (BatchBoxes(*(x[rows] for x in samples)) for rows in (counts, ~counts))
         else:
-            truth, ignored = (
-                gather_boxes(samples, field, xyxy) for field in ("gt_instances", "ignored_instances")
-            )
+            truth = gather_boxes(samples, "gt_instances", xyxy)
+            ignored = gather_boxes(samples, "ignored_instances", xyxy)
         size_hw = (features[0].shape[2] * self.split, features[0].shape[3] * self.split)
         grid = SlotGrid(xyxy.new_empty(1, 1, 2), [self.stride], [size_hw])
         (box, cell), fit = self.assigner.assign(grid, truth, xyxy, logits)

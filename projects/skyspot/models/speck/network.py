@@ -12,7 +12,6 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 
 from skyspot.models.layers.conv import Conv, upsample
-from skyspot.models.yolo_ir.bifpn import WeightedSum
 
 
 def _relu() -> nn.Module:
@@ -38,16 +37,15 @@ class _Stem(Conv):
 
 @MODELS.register_module()
 class SpeckBackbone(nn.Module):
-    """One stage for each of strides 4, 8, 16 and so on; gives the maps from stride 8 down."""
+    """A stage for each of strides 2, 4, 8, 16 and 32. Gives the maps from stride 8 down.
 
-    def __init__(
-        self, in_channels: int, widths: Sequence[int], depths: Sequence[int], stem: int = 0
-    ) -> None:
+    A stage halves the map, and then has `depths` residual convolutions.
+    """
+
+    def __init__(self, in_channels: int, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
         entries = [
-            nn.Sequential(_Stem(in_channels, stem, 3, 2, _relu), Conv(stem, widths[0], 3, 2, _relu))
-            if stem
-            else _Stem(in_channels, widths[0], 8, 4, _relu),
+            _Stem(in_channels, widths[0], 3, 2, _relu),
             *(Conv(a, b, 3, 2, _relu) for a, b in itertools.pairwise(widths)),
         ]
         self.stages = nn.ModuleList(
@@ -60,25 +58,22 @@ class SpeckBackbone(nn.Module):
         for stage in self.stages:
             x = stage(x)
             maps.append(x)
-        return tuple(maps[1:])
+        return tuple(maps[2:])
 
 
 @MODELS.register_module()
 class SpeckNeck(nn.Module):
     """Adds each map to the next finer one, and gives the finest alone.
 
-    `depths` count the convolutions after each sum, finest first.
+    `depths` count the residual convolutions after each sum, finest first.
     """
 
-    def __init__(
-        self, in_channels: Sequence[int], depths: Sequence[int], weighted: bool = False
-    ) -> None:
+    def __init__(self, in_channels: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
         pairs = list(itertools.pairwise(in_channels))
         self.laterals = nn.ModuleList(
             Conv(coarse, fine, activation=nn.Identity) for fine, coarse in pairs
         )
-        self.sums = nn.ModuleList(WeightedSum(2) for _ in pairs) if weighted else None
         self.stages = nn.ModuleList(
             nn.Sequential(*(Residual(fine) for _ in range(depth)))
             for (fine, _), depth in zip(pairs, depths, strict=True)
@@ -87,7 +82,5 @@ class SpeckNeck(nn.Module):
     def forward(self, maps: Sequence[Tensor]) -> tuple[Tensor]:
         x = maps[-1]
         for level in reversed(range(len(self.stages))):
-            x = upsample(self.laterals[level](x))
-            x = self.sums[level]([maps[level], x]) if self.sums else maps[level] + x
-            x = self.stages[level](x)
+            x = self.stages[level](maps[level] + upsample(self.laterals[level](x)))
         return (x,)

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 from skyspot.core.detections import MAX_DETECTIONS
 from skyspot.core.errors import ConfigError, suggest
-from skyspot.media.scaling import Letterbox
+from skyspot.core.spec import Scaling
+
+FROM_DATA = "from_data"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Data(_Section):
 @dataclass(frozen=True)
 class Recipe(_Section):
     samples: dict[str, Any] = field(default_factory=lambda: {"type": "CropSamples"})
-    input_size: int | None = None  # the long side of a frame; None keeps native pixels
+    input_size: int | None = None  # the long side of a frame; takes the place of `input_scale`
+    input_scale: float | str = 1.0  # a factor on native pixels, or "from_data"
     batch_size: int = 16  # for each rank
     epochs: int | None = None
     steps: int | None = None  # takes the place of `epochs`
@@ -45,6 +48,7 @@ class Recipe(_Section):
     mining: dict[str, Any] = field(default_factory=dict)  # MistakeMiningHook's arguments
     validations: int = 1  # spread over the run; a run with a time budget validates once
     workers: int | None = None  # loader processes; by default none on CPU, up to 8 with a GPU
+    compile: bool = False  # the backbone and neck, by torch.compile, which needs a C++ compiler
     max_detections: int = MAX_DETECTIONS
 
     def __post_init__(self) -> None:
@@ -54,9 +58,16 @@ class Recipe(_Section):
             if value is not None and (not isinstance(value, int) or value < 1):
                 raise ConfigError(f"recipe.{name} is {value!r}; give a whole number from 1 up")
 
+        scale = self.input_scale
+        if scale != FROM_DATA and not (isinstance(scale, int | float) and 0 < scale <= 8):
+            raise ConfigError(f"recipe.input_scale is {scale!r}; give a factor above 0 and up to 8")
+
     @property
-    def letterbox(self) -> Letterbox:
-        return (self.input_size, self.input_size) if self.input_size else None
+    def scaling(self) -> Scaling | None:
+        """None if it is to come from the data."""
+        if self.input_size:
+            return self.input_size, self.input_size
+        return None if isinstance(self.input_scale, str) else self.input_scale
 
     def steps_per_epoch(self, images: int, ranks: int) -> int:
         return math.ceil(images / (self.batch_size * ranks))

@@ -6,9 +6,9 @@ from typing import Any
 
 from skyspot.core.detections import MAX_DETECTIONS
 from skyspot.core.errors import ConfigError
-from skyspot.media.scaling import Letterbox
+from skyspot.core.spec import Scaling
 from skyspot.training.config.facts import DataFacts
-from skyspot.training.config.recipe import Data, Recipe
+from skyspot.training.config.recipe import FROM_DATA, Data, Recipe
 from skyspot.training.config.tree import nodes
 
 Config = dict[str, Any]
@@ -36,9 +36,13 @@ def resolve(
     if "recipe" in config:
         recipe = Recipe.of(config)
         cap = recipe.max_detections
-        config |= _scoring(recipe, channels_of(config["model"]), machine)
+        loading = {
+            "scaling": recipe.scaling or facts.scaling,
+            "channels": channels_of(config["model"]),
+        }
+        config |= _scoring(recipe, loading, machine)
         if facts.images:
-            config |= _training(config, recipe, facts.images, machine, minutes)
+            config |= _training(config, recipe, loading, facts, machine, minutes)
     else:
         cap = MAX_DETECTIONS
     _set_cap(config["model"], cap)
@@ -56,14 +60,16 @@ def resolve(
     return {key: value for key, value in config.items() if key not in ("data", "recipe")}
 
 
-def letterbox_of(config: Config) -> Letterbox:
-    """How the config scales an image for validation."""
+def scaling_of(config: Config) -> Scaling | None:
+    """How the config scales an image for validation, or None if that comes from the data."""
     if "recipe" in config:
-        return Recipe.of(config).letterbox
+        return Recipe.of(config).scaling
     for node in nodes(config.get("val_dataloader")):
-        if limits := node.get("scale" if node.get("type") == "Resize" else "letterbox"):
+        if node.get("type") == "Resize" and (limits := node.get("scale")):
             return (limits, limits) if isinstance(limits, int) else (max(limits), min(limits))
-    return None
+        if "scaling" in node:
+            return node["scaling"]
+    return 1.0
 
 
 def detection_settings(model: Config) -> Config:
@@ -107,7 +113,7 @@ def _workers(recipe: Recipe, machine: Machine) -> int:
     return default if recipe.workers is None else recipe.workers
 
 
-def _scoring(recipe: Recipe, channels: int, machine: Machine) -> Config:
+def _scoring(recipe: Recipe, loading: Config, machine: Machine) -> Config:
     loader = {
         # Padding changes whole-map statistics, so in a batch a score would depend on its company.
         "batch_size": 1,
@@ -115,7 +121,7 @@ def _scoring(recipe: Recipe, channels: int, machine: Machine) -> Config:
         "sampler": {"type": "DefaultSampler", "shuffle": False},
         "dataset": {
             "pipeline": [
-                {"type": "LoadAtInputScale", "letterbox": recipe.letterbox, "channels": channels},
+                {"type": "LoadAtInputScale", **loading},
                 {"type": "PackDetInputs", "meta_keys": SCORING_META_KEYS},
             ]
         },
@@ -129,11 +135,17 @@ def _scoring(recipe: Recipe, channels: int, machine: Machine) -> Config:
 
 
 def _training(
-    config: Config, recipe: Recipe, images: int, machine: Machine, minutes: float | None
+    config: Config,
+    recipe: Recipe,
+    loading: Config,
+    facts: DataFacts,
+    machine: Machine,
+    minutes: float | None,
 ) -> Config:
-    steps = recipe.total_steps(images, machine.ranks)
-    scaling = {"letterbox": recipe.letterbox, "channels": channels_of(config["model"])}
-    samples = {**recipe.samples, **scaling, "dataset": {}}
+    steps = recipe.total_steps(facts.images, machine.ranks)
+    samples = {**recipe.samples, **loading, "dataset": {}}
+    if samples.get("size") == FROM_DATA:
+        samples["size"] = facts.crop_px
     if samples["type"] == "MosaicSamples" and recipe.input_size:
         samples.setdefault("size", recipe.input_size)
     if samples["type"] == "CropSamples":
@@ -141,12 +153,14 @@ def _training(
         samples["packed"] = _preprocessor(config["model"]).get("type") == "SpeckPreprocessor"
 
     schedule = {"type": "ScheduleHook", "stairs": None if recipe.steps else recipe.epochs}
-    warmup = round(recipe.warmup_epochs * recipe.steps_per_epoch(images, machine.ranks))
+    warmup = round(recipe.warmup_epochs * recipe.steps_per_epoch(facts.images, machine.ranks))
     warmup = max(warmup, recipe.schedule.get("warmup_steps", 0))
     schedule |= recipe.schedule | {"warmup_steps": warmup}
     hooks = [{"type": "ClockHook", "steps": steps, "minutes": minutes}, schedule]
     if recipe.ema is not None:
         hooks.append({"type": "RampedEMAHook", **recipe.ema})
+    if recipe.compile:
+        hooks.append({"type": "CompileHook"})
     if samples.get("on_mistake"):
         hooks.append({"type": "MistakeMiningHook", **recipe.mining})
 

@@ -8,8 +8,8 @@ import torch
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
+from skyspot.core.spec import Scaling
 from skyspot.datasets.records import ANY_CLASS
-from skyspot.media.scaling import Letterbox
 from skyspot.training.data.dataset import as_pipeline_image
 from skyspot.training.data.frames import Frames
 from skyspot.training.data.sampler import Draw
@@ -20,14 +20,14 @@ class AugmentedDataset:
     def __init__(
         self,
         dataset: dict[str, Any],
-        letterbox: Letterbox = None,
+        scaling: Scaling = 1.0,
         channels: int = 3,
         hsv_gains: Sequence[float] = (0.015, 0.7, 0.4),
         brightness: float = 0.0,
         mirror_chance: float = 0.5,
         cache_mb: int = 1024,
     ) -> None:
-        self.frames = Frames(dataset, letterbox, channels, cache_mb)
+        self.frames = Frames(dataset, scaling, channels, cache_mb)
         self.metainfo = self.frames.metainfo
         self.mirror_chance = mirror_chance
         self._colour_ranges = np.array([*hsv_gains, brightness])

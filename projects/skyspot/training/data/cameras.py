@@ -39,7 +39,7 @@ class OtherCameras:
         """`index` gives the frame that each image was cut from."""
         count = len(images)
         stretch, invert, blur, noise, jpeg = rng.random((5, count)) < self.chances[:, None]
-        limits = np.tile(np.float32([0, 255]), (count, 1))
+        limits = np.tile(_LEVELS[[0, -1]], (count, 1))
         for i in np.flatnonzero(stretch):
             limits[i] = self._percentiles_of(index[i])[rng.integers(3)]
         low, high = limits.T[..., None]

@@ -3,6 +3,7 @@
 A batch is made as a whole, since NumPy's overhead for each crop would rival a small network's time.
 """
 
+import math
 from typing import Any
 
 import cv2
@@ -48,7 +49,7 @@ class CropSamples(AugmentedDataset):
         self.size, self.late_size, self.late_from = size, late_size or 2 * size, late_from
         if packed and (self.size % 32 or self.late_size % 32):
             raise ValueError("crop sizes must be multiples of 32")
-        self.log_scale, self.packed = np.log(scale), packed
+        self.log_scale, self.packed = (math.log(scale[0]), math.log(scale[1])), packed
         self.spots = Spots(self.frames, on_object, on_mistake)
         self.cameras = None if cameras is None else OtherCameras(self.frames, **cameras)
 
@@ -73,7 +74,7 @@ class CropSamples(AugmentedDataset):
         rng, frames, size = np.random.default_rng(draw.seed), self.frames, self._size_at(draw)
         index, point = self.spots.draw(count, draw.seed[-1] * self.size**2, rng)
         # A window of whole pixels can be resized, which is four times as fast as a warp.
-        side = np.rint(size * np.exp(-rng.uniform(*self.log_scale, (count, 1)))).astype(int)
+        side = np.rint(size * np.exp(-rng.uniform(*self.log_scale, size=(count, 1)))).astype(int)
         corner = np.rint(point - rng.uniform(0.1, 0.9, (count, 2)) * side).astype(int)
         # Stay inside the frame, or hold all of it where it is the smaller.
         slack = frames.sizes_wh[index] - side

@@ -8,9 +8,10 @@ from mmcv.transforms import BaseTransform
 from mmdet.datasets import BaseDetDataset
 from mmdet.registry import DATASETS, TRANSFORMS
 
+from skyspot.core.spec import Scaling
 from skyspot.datasets import read_split
 from skyspot.media.images import read_image, with_channels
-from skyspot.media.scaling import Letterbox, to_input_scale
+from skyspot.media.scaling import to_input_scale
 
 
 @DATASETS.register_module()
@@ -43,14 +44,14 @@ class DroneDataset(BaseDetDataset):
 
 @TRANSFORMS.register_module()
 class LoadAtInputScale(BaseTransform):
-    """Reads an image as every skyspot command does, and scales it to fit `letterbox`."""
+    """Reads an image as every skyspot command does, and brings it to input scale."""
 
-    def __init__(self, letterbox: Letterbox = None, channels: int = 3) -> None:
-        self.letterbox, self.channels = letterbox, channels
+    def __init__(self, scaling: Scaling = 1.0, channels: int = 3) -> None:
+        self.scaling, self.channels = scaling, channels
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         original = read_image(results["img_path"])
-        image, factors = to_input_scale(original, self.letterbox)
+        image, factors = to_input_scale(original, self.scaling)
         return results | {
             "img": as_pipeline_image(image, self.channels),
             "img_shape": image.shape[:2],

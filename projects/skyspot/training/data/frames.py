@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from mmdet.registry import DATASETS
 
+from skyspot.core.spec import Scaling
 from skyspot.datasets.records import ANY_CLASS
 from skyspot.media.images import read_image, with_channels
-from skyspot.media.scaling import Letterbox, scaled_size, to_input_scale
+from skyspot.media.scaling import scaled_size, to_input_scale
 from skyspot.training.data.scene import Scene
 
 
@@ -19,17 +20,17 @@ class Frames:
     """
 
     def __init__(
-        self, dataset: dict[str, Any], letterbox: Letterbox, channels: int, cache_mb: int
+        self, dataset: dict[str, Any], scaling: Scaling, channels: int, cache_mb: int
     ) -> None:
         source = DATASETS.build(dataset)
         self.metainfo = source.metainfo
-        self.letterbox, self.channels, self.cache_bytes = letterbox, channels, cache_mb << 20
+        self.scaling, self.channels, self.cache_bytes = scaling, channels, cache_mb << 20
         self.paths, sizes, xyxy, labels = [], [], [], []
         for index in range(len(source)):
             info = source.get_data_info(index)
             size_hw, instances = (info["height"], info["width"]), info["instances"]
             self.paths.append(info["img_path"])
-            sizes.append(scaled_size(size_hw, letterbox)[::-1])
+            sizes.append(scaled_size(size_hw, scaling)[::-1])
             corners = np.array([box["bbox"] for box in instances], float).reshape(-1, 4)
             xyxy.append(corners * np.tile(np.divide(sizes[-1], size_hw[::-1]), 2))
             labels += [ANY_CLASS if box["ignore_flag"] else box["bbox_label"] for box in instances]
@@ -53,7 +54,7 @@ class Frames:
         if image is None:
             image = read_image(self.paths[index])
             image = with_channels(image, 1) if self.channels == 1 else image
-            image, _ = to_input_scale(image, self.letterbox)
+            image, _ = to_input_scale(image, self.scaling)
             self.cached_bytes += image.nbytes
         self._cache[index] = image
         while self.cached_bytes > self.cache_bytes:

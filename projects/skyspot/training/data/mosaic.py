@@ -10,7 +10,15 @@ from mmdet.registry import DATASETS
 from skyspot.media.images import with_channels
 from skyspot.training.data.augmented import AugmentedDataset
 from skyspot.training.data.sampler import Draw
-from skyspot.training.data.scene import (GREY, BoxFilter, Scene, cut, jitter_colour, mirror, with_boxes_of,)
+from skyspot.training.data.scene import (
+    GREY,
+    BoxFilter,
+    Scene,
+    cut,
+    jitter_colour,
+    mirror,
+    with_boxes_of,
+)
 
 # (column, row) cells of a 3x3 grid
 _CORNERS = np.array(list(itertools.product((0, 2), repeat=2)))
@@ -35,7 +43,7 @@ class MosaicSamples(AugmentedDataset):
         mosaic_until: float = 1.0,
         **common: Any,
     ) -> None:
-        super().__init__(**{"letterbox": (size, size), **common})
+        super().__init__(**{"scaling": (size, size), **common})
         self.size, self.scale, self.shift = size, scale, shift
         self.nine_chance, self.mixup_chance = nine_chance, mixup_chance
         self.mosaic_until = mosaic_until

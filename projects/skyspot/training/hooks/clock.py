@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from skyspot.training.clock import CLOCK_KEY, Clock
 
 _VALIDATION_MARGIN = 1.25
+_LOGGED_STEPS = 1000
 _CLOSING_S = 4.0  # scoring and writing the files
 
 
@@ -39,6 +40,10 @@ class ClockHook(Hook):
 
     def after_train_iter(self, runner: Runner, **_: Any) -> None:
         self.clock.trained_s = time.monotonic() - self._zero
+        if runner.iter % _LOGGED_STEPS == 0:
+            # MMEngine copies each logged value's whole history at every step.
+            for history in runner.message_hub.log_scalars.values():
+                history.max_length = _LOGGED_STEPS
         if self.clock.budget_s:
             self.clock.trained_s = _on_rank_zero(self.clock.trained_s)
             if self.clock.progress(runner.iter) == 1:

@@ -34,6 +34,18 @@ class DeviceHook(Hook):
             broadcast(buffer)
 
 
+@HOOKS.register_module()
+class CompileHook(Hook):
+    """Compiles the backbone and neck for training, whose shapes repeat. MMEngine's own `compile`
+    takes in the assigner too, whose shapes change at every step."""
+
+    def before_train(self, runner: Runner) -> None:
+        detector = detector_of(runner)
+        plain = detector.extract_feat
+        compiled = torch.compile(plain, dynamic=False)
+        detector.extract_feat = lambda inputs: (compiled if detector.training else plain)(inputs)
+
+
 def _keep_freed_memory() -> None:
     """glibc returns each large tensor to the kernel when it is freed, and the page faults of
     getting it back can take as long as a CPU training step's arithmetic."""

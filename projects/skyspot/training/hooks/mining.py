@@ -28,8 +28,8 @@ class MistakeMiningHook(Hook):
     """For CropSamples and one of our heads. From the share `start` of the schedule it goes round
     the frames, looking at `effort` pixels for each one that is trained on."""
 
-    def __init__(self, effort: float = 0.15, start: float = 0.1, misses: bool = True) -> None:
-        self.effort, self.start, self.misses = effort, start, misses
+    def __init__(self, effort: float = 0.15, start: float = 0.1) -> None:
+        self.effort, self.start = effort, start
         self.looked_at = 0  # frames
         self.allowance = 0.0  # pixels
 
@@ -49,9 +49,7 @@ class MistakeMiningHook(Hook):
                 batch = detector.data_preprocessor({key: [value] for key, value in sample.items()})
                 decoded = detector.bbox_head.decode(detector.extract_feat(batch["inputs"]))
             xyxy, scores = (x[0].cpu().numpy() for x in decoded)
-            crops.spots.mistakes[index] = torch.from_numpy(
-                worst_mistakes(frame, xyxy, scores, self.misses)
-            )
+            crops.spots.mistakes[index] = torch.from_numpy(worst_mistakes(frame, xyxy, scores))
             self.looked_at += 1
             self.allowance -= frame.image.shape[0] * frame.image.shape[1]
         detector.train()
@@ -68,7 +66,7 @@ class MistakeMiningHook(Hook):
                 mistakes.copy_(saved)
 
 
-def worst_mistakes(truth: Scene, xyxy: np.ndarray, scores: np.ndarray, misses: bool) -> np.ndarray:
+def worst_mistakes(truth: Scene, xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """(MISTAKES_PER_FRAME, 3) x, y and weight, from dense (S, 4) boxes and (S, K) scores."""
     rows, labels = _NOTABLE.select(xyxy, scores)
     xyxy, scores = xyxy[rows], scores[rows, labels]
@@ -76,7 +74,7 @@ def worst_mistakes(truth: Scene, xyxy: np.ndarray, scores: np.ndarray, misses: b
     same_class, ignored = labels[:, None] == truth.labels, truth.labels == ANY_CLASS
     excused = ((overlap > 0.3) & same_class) | ((overlap > 0) & ignored)
     found = (scores[:, None] * ((overlap > 0.5) & same_class)).max(axis=0, initial=0)
-    missed = (0.4 - found).clip(0) * ~ignored * misses
+    missed = (0.4 - found).clip(0) * ~ignored
     weights = np.concatenate([scores * ~excused.any(axis=1), missed])
     centres = np.concatenate([xyxy, truth.xyxy]).reshape(-1, 2, 2).mean(axis=1)
     worst = np.column_stack([centres, weights])[np.argsort(-weights)[:MISTAKES_PER_FRAME]]

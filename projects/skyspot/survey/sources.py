@@ -1,0 +1,44 @@
+"""The image files that the user's files and folders stand for."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skyspot.core.errors import DatasetError
+from skyspot.media.drawing import PICTURE_SUFFIX
+from skyspot.media.images import IMAGE_SUFFIXES, is_image_name
+
+
+def find_images(sources: Sequence[Path]) -> list[Path]:
+    """Each file once, in the order given. Folders are searched to any depth, in order of name,
+    leaving out hidden ones, such as a card's wastebasket, and skyspot's own pictures."""
+    found: dict[str, Path] = {}
+    for source in (path.expanduser() for path in sources):
+        if not source.exists():
+            raise DatasetError(f"{source}: no such file or folder; check the path")
+        images = sorted(_images_under(source)) if source.is_dir() else [source]
+        if not images:
+            suffixes = ", ".join(sorted(IMAGE_SUFFIXES))
+            raise DatasetError(f"{source}: it holds no image; skyspot reads {suffixes}")
+        for image in images:
+            found.setdefault(os.path.realpath(image), image)
+    return list(found.values())
+
+
+def _images_under(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise DatasetError(f"{error.filename}: {error.strerror}; name the other folders one by one")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:  # a link back up the tree
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_system_folder(name))
+        paths = (Path(parent, name) for name in names if not name.endswith(PICTURE_SUFFIX))
+        yield from filter(is_image_name, paths)
+
+
+def _is_system_folder(name: str) -> bool:
+    return name.startswith((".", "$")) or name == "System Volume Information"
