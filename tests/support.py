@@ -54,7 +54,7 @@ def build(config):
 def model_config(name, classes=3, **overrides):
     config = load_config(MODEL_CONFIGS / f"{name}.py", overrides)["model"]
     DataFacts(tuple(map(str, range(classes))), object_size_px=12.8).fill(config)
-    config["backbone"]["init_cfg"] = None
+    config["backbone"].pop("init_cfg", None)
     return config
 
 

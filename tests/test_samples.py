@@ -2,13 +2,17 @@ import itertools
 
 import numpy as np
 import pytest
+import torch
 from mmengine import DefaultScope
 
 from skyspot.datasets.records import ANY_CLASS
+from skyspot.media.images import read_image
+from skyspot.training.data import frames
 from skyspot.training.data.crops import CropSamples
 from skyspot.training.data.mosaic import MosaicSamples
 from skyspot.training.data.sampler import Draw, DrawSampler
 from skyspot.training.data.scene import BoxFilter, Scene, cut
+from support import write_coco
 
 SHADES = (255, 150)  # of the two classes in the test data
 
@@ -112,3 +116,53 @@ def test_the_sampler_covers_each_epoch_and_starts_anywhere_at_once():
     assert sorted(first) == sorted(second) == list(range(10)) and first != second
     assert take(0, 30)[14:] == take(14, 16)
     assert take(10**15, 1)[0].seed[-1] == 10**15  # would never return if it counted up to there
+
+
+def test_a_packed_batch_holds_what_the_samples_do(samples_of):
+    options = {"size": 32, "channels": 1, "cameras": {"blur": 0.5, "noise": 0.5, "jpeg": 0.5}}
+    packed, items = (
+        samples_of(CropSamples, packed=packed, **options).__getitems__(draws(16))
+        for packed in (True, False)
+    )
+    assert packed["inputs"].equal(torch.stack([item["inputs"] for item in items]))
+    xyxy, labels, image = packed["data_samples"]
+    assert len(labels) > 8
+    for number, item in enumerate(items):
+        own = xyxy[(image == number) & (labels != ANY_CLASS)]
+        assert own.equal(item["data_samples"].gt_instances.bboxes)
+
+
+@pytest.mark.parametrize("change", ["stretch", "invert", "blur", "noise", "jpeg"])
+def test_each_camera_change_alters_the_pixels_and_no_box(samples_of, change):
+    none = dict.fromkeys(("stretch", "invert", "blur", "noise", "jpeg"), 0) | {"gamma": 1}
+    plain, changed = (
+        samples_of(CropSamples, size=32, packed=True, cameras=cameras).__getitems__(draws(16))
+        for cameras in (none, none | {change: 1})
+    )
+    assert plain["data_samples"].xyxy.equal(changed["data_samples"].xyxy)
+    likeness = np.corrcoef(plain["inputs"].flatten(), changed["inputs"].flatten())[0, 1]
+    assert not plain["inputs"].equal(changed["inputs"])
+    assert likeness * (-1 if change == "invert" else 1) > 0.9
+
+
+def test_spots_fall_on_objects_and_mistakes_in_their_shares(samples_of):
+    crops = samples_of(CropSamples, on_object=0.5, on_mistake=0.3)
+    crops.spots.mistakes[7, 2] = torch.tensor([3.0, 4, 0.9])
+    index, xy = crops.spots.draw(4000, 0, np.random.default_rng(0))
+    assert ((index == 7) & (xy == [3, 4]).all(axis=1)).mean() == pytest.approx(0.3, abs=0.03)
+    on_object = [
+        (crops.frames[i].xyxy.reshape(-1, 2, 2).mean(axis=1) == point).all(axis=1).any()
+        for i, point in zip(index, xy, strict=True)
+    ]
+    assert np.mean(on_object) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_dataset_beyond_the_cache_is_all_seen_with_few_reads(tmp_path, monkeypatch):
+    root, reads = write_coco(tmp_path, counts=[("train", 400)]), []
+    monkeypatch.setattr(frames, "read_image", lambda path: reads.append(path) or read_image(path))
+    dataset = {"type": "mmdet.DroneDataset", "data_root": str(root), "split": "train"}
+    crops = CropSamples(dataset=dataset, size=32, channels=1, cache_mb=1, packed=True)
+    for number in range(0, 8000, 16):
+        crops.__getitems__([Draw(0, (number,), 0.0)] * 16)
+        assert crops.frames.cached_bytes <= 1 << 20
+    assert len(set(reads)) > 390 and len(reads) < 1000

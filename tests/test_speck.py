@@ -42,7 +42,7 @@ def assign(xyxy, image):
     "box", [[0, 0, 1, 1], [255, 255, 256, 256], [63, 9, 65, 99], [0, 0, 256, 256]]
 )
 def test_a_box_of_any_size_and_place_gets_cells(box):
-    assert 1 <= len(assign([box], [1])[1]) <= 5
+    assert 1 <= len(assign([box], [1])[1]) <= 7
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -50,7 +50,7 @@ def test_a_cell_has_one_owner_and_lies_near_it(seed):
     xyxy = random_boxes(np.random.default_rng(seed), 900).repeat(2, axis=0)  # each label twice
     truth, box, cell, centres = assign(xyxy, [0] * 900 + [1] * 900)
     assert len((truth.image[box] * 1024 + cell).unique()) == len(cell) > 900
-    assert ((truth.xyxy[box, :2] + truth.xyxy[box, 2:]) / 2 - centres[cell]).abs().max() <= 16
+    assert ((truth.xyxy[box, :2] + truth.xyxy[box, 2:]) / 2 - centres[cell]).abs().max() <= 24
 
 
 def test_an_ignored_region_carries_no_loss_and_a_packed_batch_gives_the_same():

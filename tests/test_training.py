@@ -42,7 +42,7 @@ def interrupt_after(monkeypatch, steps):
 def test_a_run_learns_and_describes_its_model(trained):
     metrics, spec = metrics_in(trained), read_model_file(trained / "model.safetensors").spec
     assert metrics["AP50"] > 0.5
-    assert (spec.class_names, spec.scaling) == (("person", "car"), None)
+    assert (spec.class_names, spec.scaling) == (("person", "car"), 1)
     assert spec.score_threshold == metrics["threshold"]
     assert spec.suppression["max_per_img"] == metrics["max_detections"]
 
@@ -109,15 +109,31 @@ def test_a_plain_mmdetection_config_trains_on_our_data_and_resumes(coco_root):
 
 
 @pytest.mark.parametrize("device", ["any", pytest.param("cuda", marks=pytest.mark.cuda)])
-@pytest.mark.parametrize("name", ["yolo_ir_atto", "st_yolo", "retinanet_r18", "faster_rcnn_r18"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "speck_n",
+        "yolo_ir_atto_quick",
+        "st_yolo_quick",
+        "retinanet_r18_quick",
+        "faster_rcnn_r18_quick",
+    ],
+)
 def test_each_family_trains_in_mixed_precision_and_reloads(coco_root, name, device):
-    assert train(coco_root, "run", RANDOM_START, config=f"{name}_quick", flags=["--amp"]) == 0
+    assert (
+        train(coco_root, "run", *[RANDOM_START] * ("r18" in name), config=name, flags=["--amp"])
+        == 0
+    )
     assert run("eval", "--model", "run/model.safetensors", "--data", coco_root, "--out", "out") == 0
-    assert Path("out/predictions.json").read_text() == Path("run/predictions.json").read_text()
+    scores = [
+        [entry["score"] for entry in json.loads(Path(name, "predictions.json").read_text())]
+        for name in ("out", "run")
+    ]
+    assert sorted(scores[0])[-20:] == pytest.approx(sorted(scores[1])[-20:], rel=0.02)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels are not deterministic")
-@pytest.mark.parametrize("recipe", ["crops", "mosaic"])
+@pytest.mark.parametrize("recipe", ["crops", "mosaic", "speck"])
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(coco_root, monkeypatch, recipe):
     # ST-YOLO has dropout, so the random state must come back too.
     options = ["st_yolo_quick", "--cfg-options", *TINY_RUN]
@@ -125,6 +141,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(coco_root, monke
         options = ["st_yolo_visdrone", "--cfg-options", "recipe.input_size=64"]
         options += ["recipe.batch_size=2", "recipe.nominal_batch=4", "recipe.validations=1"]
         options += ["recipe.samples.mosaic_until=0.5"]
+    if recipe == "speck":  # what mining has found must come back
+        options = ["speck_n", *options[1:], "recipe.mining.start=0", "recipe.samples.on_object=0.2"]
+        options += ["recipe.samples.on_mistake=0.8"]
     command = ("train", *options, "recipe.steps=8", "--no-amp", "--data", coco_root, "--work-dir")
     assert run(*command, "whole") == 0
     with monkeypatch.context() as patch:

@@ -15,5 +15,5 @@ model = dict(
         loss_bbox=dict(type="GIoULoss", loss_weight=2.0),
     ),
     train_cfg=dict(assigner=dict(type="NearCentreAssigner")),
-    test_cfg=dict(score_thr=0.01, nms_pre=30000, measure="iou", threshold=0.5),
+    test_cfg=dict(score_thr=0.01, nms_pre=30000, measure="iou", threshold=0.55),
 )

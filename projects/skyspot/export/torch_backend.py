@@ -44,12 +44,13 @@ class TorchBackend(Backend):
             self.detector = stored.build().requires_grad_(False)
         bytes_per_pixel = _bytes_per_pixel(self.detector, stored.spec.channels)
         self.spec = replace(stored.spec, bytes_per_pixel=bytes_per_pixel)
-        self.detector.to(self.device)
+        self.detector.to(self.device, memory_format=torch.channels_last)
         # None for a stock head, which decodes and suppresses by itself, and cannot be exported.
         self.deployed: Deployed | None = None
         if isinstance(getattr(self.detector, "bbox_head", None), DenseHead):
             half = self.device.type == "cuda" if half is None else half
             self.deployed = Deployed(self.detector, torch.float16 if half else torch.float32).eval()
+        self.eager: Network = self.deployed or self._stock
         self._graph_for = lru_cache(maxsize=4)(self._record)
         self._busy = threading.Lock()  # torch uses every core for one image
 
@@ -72,9 +73,8 @@ class TorchBackend(Backend):
     @torch.no_grad()
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with self._busy:
-            network: Network = self.deployed or self._stock
-            if self.deployed and self.device.type == "cuda":
-                network = self._graph_for(pixels.shape)
+            recordable = self.deployed and self.device.type == "cuda"
+            network = self._graph_for(pixels.shape) if recordable else self.eager
             xyxy, scores = network(torch.from_numpy(pixels)[None])
             return xyxy[0].cpu().numpy(), scores[0].cpu().numpy()
 
@@ -87,16 +87,15 @@ class TorchBackend(Backend):
         return found.bboxes[None], torch.where(is_label, found.scores[:, None], -1)[None]
 
     def _record(self, shape: tuple[int, ...]) -> Network:
-        assert self.deployed
         source = torch.zeros((1, *shape), dtype=torch.uint8, device=self.device)
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):  # cuDNN must choose its kernels before the recording
-            best_cells(*self.deployed(source))
+            best_cells(*self.eager(source))
         torch.cuda.current_stream().wait_stream(stream)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            outputs = best_cells(*self.deployed(source))
+            outputs = best_cells(*self.eager(source))
 
         def replay(pixels: Tensor) -> tuple[Tensor, Tensor]:
             source.copy_(pixels)

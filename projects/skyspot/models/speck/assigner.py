@@ -24,8 +24,8 @@ class NearCentreAssigner:
 
     def __init__(
         self,
-        top_k: int = 5,
-        reach: int = 2,
+        top_k: int = 7,
+        reach: int = 3,
         score_power: float = 0.5,
         box_power: float = 3.0,
         iou_calculator: dict[str, Any] | None = None,

@@ -29,7 +29,7 @@ _START_SCORE = 0.01
 class SpeckHead(DenseHead):
     """Each feature predicts for `split` x `split` cells, which parts close neighbours cheaply.
 
-    A class score is trained towards its box's IoU, by quality focal loss.
+    A class score is trained towards its box's IoU, by quality focal loss with an exponent of 1.
     """
 
     def __init__(
@@ -37,13 +37,12 @@ class SpeckHead(DenseHead):
         num_classes: int,
         in_channels: int,
         loss_bbox: Config,
-        split: int = 1,
-        focus: float = 1.0,
+        split: int = 2,
         train_cfg: Config | None = None,
         test_cfg: Config | None = None,
     ) -> None:
         super().__init__(num_classes, train_cfg, test_cfg)
-        self.split, self.stride, self.focus = split, _FEATURE_STRIDE // split, focus
+        self.split, self.stride = split, _FEATURE_STRIDE // split
         self.boxes = nn.Conv2d(in_channels, 4 * split**2, 1)
         self.classes = nn.Conv2d(in_channels, num_classes * split**2, 1)
         for layer, start in ((self.boxes, 0.0), (self.classes, math.log(_START_SCORE))):
@@ -90,7 +89,7 @@ class SpeckHead(DenseHead):
         counted = ~grid.touching(ignored, len(xyxy))
         counted[image, cell] = True
         errors = binary_cross_entropy_with_logits(logits, targets, reduction="none")
-        errors = errors * (logits.sigmoid() - targets).abs() ** self.focus * counted[..., None]
+        errors = errors * (logits.sigmoid() - targets).abs() * counted[..., None]
         positives = max(len(box), len(xyxy))  # a batch of background must not weigh more
         return {
             "loss_cls": errors.sum() / positives,

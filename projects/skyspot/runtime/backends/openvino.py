@@ -21,6 +21,8 @@ finally:
         del sys.modules[_CONVERTER]
 
 _SPEC_PATH = ["framework", SPEC_KEY]  # where an ONNX file's metadata ends up
+# The bindings set themselves up on first use, and deadlock if two threads do that together.
+_FIRST_CALL = threading.Lock()
 
 
 class OpenVino(Backend):
@@ -35,16 +37,19 @@ class OpenVino(Backend):
         described = self.model.has_rt_info(_SPEC_PATH)
         self.spec = spec_from(self.model.get_rt_info(_SPEC_PATH).value if described else None, path)
         self._local = threading.local()
-        self._compiling = threading.Lock()
 
     @cached_property
     def _compiled(self) -> Any:
         return self._core.compile_model(self.model, "CPU", {"NUM_STREAMS": str(self._threads)})
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not hasattr(self._local, "request"):
-            with self._compiling:
-                self._local.request = self._compiled.create_infer_request()
+        if hasattr(self._local, "request"):
+            return self._infer(pixels)
+        with _FIRST_CALL:
+            self._local.request = self._compiled.create_infer_request()
+            return self._infer(pixels)
+
+    def _infer(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         request = self._local.request
         request.infer([pixels[None]], share_outputs=True)
         xyxy, scores = (tensor.data[0].copy() for tensor in request.output_tensors)

@@ -47,7 +47,7 @@ class Recipe(_Section):
     ema: dict[str, Any] | None = None  # RampedEMAHook's arguments
     mining: dict[str, Any] = field(default_factory=dict)  # MistakeMiningHook's arguments
     validations: int = 1  # spread over the run; a run with a time budget validates once
-    workers: int | None = None  # loader processes; by default none on CPU, up to 8 with a GPU
+    workers: int | None = None  # loader processes; by default none on CPU, up to 16 with a GPU
     compile: bool = False  # the backbone and neck, by torch.compile, which needs a C++ compiler
     max_detections: int = MAX_DETECTIONS
 

@@ -109,7 +109,7 @@ def _set_dataset(loader: Config, source: Config, facts: DataFacts, training: boo
 
 def _workers(recipe: Recipe, machine: Machine) -> int:
     # On a CPU, a loader process would only take cores from the network.
-    default = min(8, machine.cores_per_rank - 1) if machine.cuda else 0
+    default = min(16, machine.cores_per_rank - 1) if machine.cuda else 0
     return default if recipe.workers is None else recipe.workers
 
 

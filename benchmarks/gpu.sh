@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The CUDA tests and the GPU benchmark. Each part has a time limit, and they add up to 9.5 minutes.
+#   bash benchmarks/gpu.sh HIT_UAV [LOG_FOLDER]
+set -uo pipefail
+data=$(realpath "${1:?give the path of HIT-UAV}")
+mkdir -p "${2:-work_dirs/gpu}"
+log=$(realpath "${2:-work_dirs/gpu}")/gpu.log
+cd "$(dirname "$0")/.."
+export PYTHONUNBUFFERED=1
+
+python -c 'import torch; print(torch.__version__, torch.cuda.get_device_name())' | tee "$log" || exit
+
+failed=0
+part() {
+    echo "== ${*:2}" | tee -a "$log"
+    timeout "$@" 2>&1 | tee -a "$log" || failed=1
+}
+part 200 python -m pytest -q -m cuda
+part 60 python benchmarks/models.py speck_n speck_s st_yolo yolo_ir yolo_ir_atto yolov7 --export
+part 50 python benchmarks/training_step.py speck_n --data "$data" --steps 600 \
+    --cfg-options recipe.batch_size=256
+part 60 python benchmarks/training_step.py yolov5s_visdrone --data "$data" --steps 60 \
+    --cfg-options recipe.batch_size=64
+part 200 python benchmarks/peers.py --data "$data" --only frame training
+exit $failed
