@@ -1,7 +1,7 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -28,7 +28,7 @@ def random_model(name):
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():
-        images = [torch.from_numpy(scene(seed)[:128, :128]).repeat(3, 1, 1) for seed in range(4)]
+        images = [torch.tensor(scene(seed)[:128, :128]).repeat(3, 1, 1) for seed in range(4)]
         batch = model.data_preprocessor({"inputs": images, "data_samples": None})
         model.train().extract_feat(batch["inputs"])
     spec = ModelSpec(NAMES, suppression=detection_settings(config))
@@ -76,12 +76,12 @@ def test_a_stock_baseline_detects_through_torch_and_says_why_it_cannot_export(na
 
 def test_the_shipped_forms_are_one_model_under_5_mb():
     assert sum(file.stat().st_size for file in (SHIPPED_ONNX, SHIPPED_WEIGHTS)) < 5_000_000
-    onnx, source = (
+    light, source = (
         skyspot.load(backend="onnxruntime"),
         Predictor(TorchBackend(SHIPPED_WEIGHTS, "cpu")),
     )
-    assert onnx.spec == source.spec and "CC BY 4.0" in onnx.spec.training_data
-    found, expected = (model.predict(scene(), 0.2) for model in (onnx, source))
+    assert light.spec == source.spec and "CC BY 4.0" in light.spec.training_data
+    found, expected = (model.predict(scene(), 0.2) for model in (light, source))
     assert len(expected)
     np.testing.assert_allclose(found.xyxy, expected.xyxy, atol=0.01)
 
@@ -90,6 +90,13 @@ def test_openvino_keeps_boxes_exact_far_from_the_origin():
     image = scene(repeats=(1, 14))  # bfloat16 would step by 32 px at its far end
     models = (skyspot.load(backend=name) for name in ("openvino", "onnxruntime"))
     assert_same_objects(*(model.predict(image, 0.3) for model in models))
+
+
+def test_openvino_takes_more_shapes_than_it_compiles_for_on_several_threads():
+    images = [scene(repeats=(1, 2))[:, : 320 + 32 * n] for n in range(7)] * 2
+    models = (skyspot.load(backend=name) for name in ("openvino", "onnxruntime"))
+    for pair in zip(*(model.predict(images, 0.3) for model in models), strict=True):
+        assert_same_objects(*pair)
 
 
 def test_tiles_give_the_whole_frames_boxes():
@@ -122,8 +129,10 @@ def test_int8_for_openvino_is_checked_and_then_serves_every_command(drawn, capsy
 @pytest.mark.parametrize("int8", [False, True])
 def test_an_export_that_differs_is_refused_and_leaves_no_file(int8, drawn, monkeypatch, capsys):
     def write_another_model(source, path):
-        shutil.copy(SHIPPED_ONNX, path)
-        source.detector.bbox_head.boxes.bias += 1
+        graph = onnx.load(SHIPPED_ONNX)
+        (bias,) = (x for x in graph.graph.initializer if x.name.endswith("boxes.bias"))
+        bias.raw_data = (onnx.numpy_helper.to_array(bias) + 1).tobytes()
+        onnx.save(graph, path)
 
     monkeypatch.setattr("skyspot.export.export.write_onnx", write_another_model)
     assert run("export", "shipped", "--data", drawn / "val", *["--int8"] * int8) == 1

@@ -29,29 +29,33 @@ def is_image_name(path: Path) -> bool:
 
 
 def read_image(
-    path: str | os.PathLike[str], thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
+    path: str | os.PathLike[str],
+    thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES,
+    grey: bool = False,
 ) -> np.ndarray:
-    """(H, W) for a grey file, (H, W, 3) RGB otherwise, turned as its EXIF orientation says."""
+    """(H, W) for a grey file or with `grey`, else (H, W, 3) RGB; turned as its EXIF says."""
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        return _pixels_of(image, thermal_percentiles)
+        return _pixels_of(image, thermal_percentiles, grey)
 
 
 def as_pixels(
-    image: ImageLike, thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
+    image: ImageLike,
+    thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES,
+    grey: bool = False,
 ) -> np.ndarray:
     """What `read_image` would give for the same picture in a file."""
     if isinstance(image, str | os.PathLike):
-        return read_image(image, thermal_percentiles)
+        return read_image(image, thermal_percentiles, grey)
     if isinstance(image, Image.Image):
-        return _pixels_of(ImageOps.exif_transpose(image), thermal_percentiles)
+        return _pixels_of(ImageOps.exif_transpose(image), thermal_percentiles, grey)
     if not isinstance(image, np.ndarray):
         raise DatasetError(f"cannot read a {type(image).__name__}; give a path, PIL image or array")
     pixels = image[..., 0] if image.shape[2:] == (1,) else image
     if pixels.ndim == 2 and pixels.size and pixels.dtype.kind in "buif":
         return pixels if pixels.dtype == np.uint8 else _stretch(pixels, thermal_percentiles)
     if pixels.shape[2:] in ((3,), (4,)) and pixels.size and pixels.dtype == np.uint8:
-        return pixels[..., :3]
+        return with_channels(pixels[..., :3], 1 if grey else 3)
     raise DatasetError(
         f"cannot read a {image.dtype} array of shape {image.shape}; "
         "give (height, width) numbers, or (height, width, 3) RGB as uint8"
@@ -69,8 +73,10 @@ def pixel_count(image: ImageLike) -> int:
     return 0
 
 
-def _pixels_of(image: Image.Image, thermal_percentiles: tuple[float, float]) -> np.ndarray:
-    deep, grey = image.mode.startswith(("I", "F")), image.mode in ("1", "L", "LA")
+def _pixels_of(
+    image: Image.Image, thermal_percentiles: tuple[float, float], grey: bool
+) -> np.ndarray:
+    deep, grey = image.mode.startswith(("I", "F")), grey or image.mode in ("1", "L", "LA")
     mode = image.mode if deep else "L" if grey else "RGB"
 
     def array(part: Image.Image) -> np.ndarray:
@@ -91,6 +97,10 @@ def with_channels(image: np.ndarray, channels: int) -> np.ndarray:
     """(H, W) for one channel and (H, W, 3) RGB for three, from either."""
     if (image.ndim == 2) == (channels == 1):
         return image
+    rows = max(1, _STRIP_PIXELS // image.shape[1])
+    if len(image) > rows:
+        strips = np.split(image, range(rows, len(image), rows))
+        return np.concatenate([with_channels(strip, channels) for strip in strips])
     return np.asarray(Image.fromarray(image).convert("L" if channels == 1 else "RGB"))
 
 

@@ -59,15 +59,13 @@ class Predictor:
         conf = self.conf if conf is None else conf
         if not 0 <= conf <= 1:
             raise ConfigError(f"conf is {conf}; give a number from 0 to 1")
-        pixels = as_pixels(image, self.spec.thermal_percentiles)  # type: ignore[arg-type]
         # Just under, since suppression keeps what scores more.
         floor = float(np.nextafter(np.float32(conf), np.float32(-1)))
-        return self._find(pixels, replace(self.suppression, score_thr=floor), _CAPPED_AREA)
+        return self._find(image, replace(self.suppression, score_thr=floor), _CAPPED_AREA)  # type: ignore[arg-type]
 
     def for_scoring(self, image: ImageLike) -> Detections:
         """As validation does it: down to a faint confidence, and up to the scorer's cap."""
-        pixels = as_pixels(image, self.spec.thermal_percentiles)
-        return self._find(pixels, self.suppression, math.inf)[: self.suppression.max_per_img]
+        return self._find(image, self.suppression, math.inf)[: self.suppression.max_per_img]
 
     def each(
         self, images: Sequence[Item], work: Callable[["Predictor", Item], Result]
@@ -89,7 +87,8 @@ class Predictor:
         shared._backend = self._for_threads[threads]
         return _in_order(lambda image: work(shared, image), images, threads)
 
-    def _find(self, original: np.ndarray, suppression: Suppression, cap_area: float) -> Detections:
+    def _find(self, source: ImageLike, suppression: Suppression, cap_area: float) -> Detections:
+        original = as_pixels(source, self.spec.thermal_percentiles, grey=self.spec.channels == 1)
         image, factors = to_input_scale(original, self.spec.scaling)
         most_pixels = int(self.memory_mb * 2**20 / self.spec.bytes_per_pixel)
         tiles = plan_tiles(image.shape[:2], most_pixels, self._backend.largest_side)

@@ -84,7 +84,7 @@ class AnchorYOLOHead(DenseHead):
     def forward(self, features: Sequence[Tensor]) -> Tensor:
         """(B, S, 5 + K) logits, in float32."""
         levels = [
-            predictor(x).permute(0, 2, 3, 1).reshape(len(x), -1, 5 + self.num_classes)
+            predictor(x).permute(0, 2, 3, 1).reshape(x.shape[0], -1, 5 + self.num_classes)
             for predictor, x in zip(self.predictors, features, strict=True)
         ]
         return widen(torch.cat(levels, dim=1))

@@ -2,7 +2,6 @@
 
 import sys
 import threading
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,18 +10,21 @@ import numpy as np
 from skyspot.core.spec import SPEC_KEY
 from skyspot.runtime.backends.base import Backend, spec_from, unreadable
 
-# Importing OpenVINO imports its converter if it can, and the converter reports usage to Intel.
-_CONVERTER = "openvino.tools.ovc"
-sys.modules.setdefault(_CONVERTER, None)  # type: ignore[arg-type]
+# OpenVINO reports each import to Intel, unless it cannot find the package that does the sending.
+_SENDER = "openvino_telemetry"
+sys.modules.setdefault(_SENDER, None)  # type: ignore[arg-type]
 try:
     import openvino
 finally:
-    if sys.modules[_CONVERTER] is None:
-        del sys.modules[_CONVERTER]
+    if sys.modules[_SENDER] is None:
+        del sys.modules[_SENDER]
 
 _SPEC_PATH = ["framework", SPEC_KEY]  # where an ONNX file's metadata ends up
 # The bindings set themselves up on first use, and deadlock if two threads do that together.
 _FIRST_CALL = threading.Lock()
+# A model compiled for one shape is up to three times as fast. Any shapes beyond these share one.
+_FIXED_SHAPES = 4
+Shape = tuple[int, ...]
 
 
 class OpenVino(Backend):
@@ -36,27 +38,37 @@ class OpenVino(Backend):
             raise unreadable(path, error) from error
         described = self.model.has_rt_info(_SPEC_PATH)
         self.spec = spec_from(self.model.get_rt_info(_SPEC_PATH).value if described else None, path)
+        self._compiled: dict[Shape | None, Any] = {}
         self._local = threading.local()
 
-    @cached_property
-    def _compiled(self) -> Any:
-        return self._core.compile_model(self.model, "CPU", {"NUM_STREAMS": str(self._threads)})
-
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if hasattr(self._local, "request"):
-            return self._infer(pixels)
+        requests = vars(self._local)
+        if request := requests.get(str(pixels.shape)):
+            return _infer(request, pixels)
         with _FIRST_CALL:
-            self._local.request = self._compiled.create_infer_request()
-            return self._infer(pixels)
+            shape: Shape | None = pixels.shape
+            if shape not in self._compiled and len(self._compiled) >= _FIXED_SHAPES:
+                shape = None
+            if shape not in self._compiled:
+                self._compiled[shape] = self._compile(shape)
+            if str(shape) not in requests:
+                requests[str(shape)] = self._compiled[shape].create_infer_request()
+            requests[str(pixels.shape)] = request = requests[str(shape)]
+            return _infer(request, pixels)
 
-    def _infer(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        request = self._local.request
-        request.infer([pixels[None]], share_outputs=True)
-        xyxy, scores = (tensor.data[0].copy() for tensor in request.output_tensors)
-        return xyxy, scores
+    def _compile(self, shape: Shape | None) -> Any:
+        model = self.model.clone()
+        if shape:
+            model.reshape([1, *shape])
+        return self._core.compile_model(model, "CPU", {"NUM_STREAMS": str(self._threads)})
 
     def for_threads(self, count: int) -> Self:
         return type(self)(self._path, count)
+
+
+def _infer(request: Any, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    xyxy, scores = request.infer([pixels[None]], share_inputs=True).to_tuple()
+    return xyxy[0], scores[0]
 
 
 BACKEND = OpenVino

@@ -50,7 +50,7 @@ class LoadAtInputScale(BaseTransform):
         self.scaling, self.channels = scaling, channels
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        original = read_image(results["img_path"])
+        original = read_image(results["img_path"], grey=self.channels == 1)
         image, factors = to_input_scale(original, self.scaling)
         return results | {
             "img": as_pipeline_image(image, self.channels),

@@ -8,7 +8,7 @@ from mmdet.registry import DATASETS
 
 from skyspot.core.spec import Scaling
 from skyspot.datasets.records import ANY_CLASS
-from skyspot.media.images import read_image, with_channels
+from skyspot.media.images import read_image
 from skyspot.media.scaling import scaled_size, to_input_scale
 from skyspot.training.data.scene import Scene
 
@@ -52,8 +52,7 @@ class Frames:
         """Leave it unchanged, as it may be cached. A grey file stays grey for a colour model."""
         image = self._cache.pop(index, None)
         if image is None:
-            image = read_image(self.paths[index])
-            image = with_channels(image, 1) if self.channels == 1 else image
+            image = read_image(self.paths[index], grey=self.channels == 1)
             image, _ = to_input_scale(image, self.scaling)
             self.cached_bytes += image.nbytes
         self._cache[index] = image
