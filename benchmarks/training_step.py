@@ -81,7 +81,11 @@ class StopwatchHook(Hook):
 
 
 def step_times(job: Job, steps: int) -> Measured:
-    options = {"recipe.steps": steps + 1, "custom_hooks": [{"type": "StopwatchHook"}]}
+    options = {
+        "recipe.steps": steps + 1,
+        "recipe.validations": 1,
+        "custom_hooks": [{"type": "StopwatchHook"}],
+    }
     with tempfile.TemporaryDirectory() as work_dir:
         try:
             train(replace(job, work_dir=work_dir, overrides=job.overrides | options))

@@ -26,7 +26,7 @@ from skyspot.models.deployed import Deployed  # noqa: E402
 from skyspot.models.heads.dense_head import DenseHead  # noqa: E402
 
 Network = Callable[[Tensor], tuple[Tensor, Tensor]]
-_MAPS_ALIVE = 6  # times the largest feature map, which bounds what a pass was measured to need
+_MAPS_ALIVE = 4  # a pass takes about this many times its largest feature map
 _INPUT_BYTES = 12  # for each value of the input, as it is converted and normalised
 _KEPT_ON_GPU = 4  # one cell in this many, the best, is copied to the host
 
