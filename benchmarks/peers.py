@@ -93,7 +93,7 @@ class Bench:
         options = {"imgsz": FRAME_HW, "half": CUDA, "verbose": False}
         calls = {n: partial(YOLO(f, "detect").predict, **options) for n, f in self.peers.items()}
         calls |= {name: model.predict for name, model in self.ours.items()}
-        times = alternate({n: lambda c=c: c(next(frames)) for n, c in calls.items()}, 5, len(grey))  # type: ignore[misc]
+        times = alternate({n: lambda c=c: c(next(frames)) for n, c in calls.items()}, 5, len(grey))
         self._report("predict, one 640x512 RGB array", times)
 
     def folder_of_frames(self) -> None:

@@ -102,6 +102,13 @@ def test_a_card_with_awkward_names_and_a_broken_file(capsys):
     assert "earlier results" in capsys.readouterr().err
 
 
+def test_a_video_is_reported_as_not_searched(capsys):
+    write_image(Path("card/x.png"))
+    Path("card/DJI_0001.MP4").touch()
+    assert run("detect", "card", "--out", "out") == 1
+    assert "DJI_0001.MP4: skyspot reads no video" in capsys.readouterr().err
+
+
 def test_a_class_name_is_no_formula_and_ctrl_c_keeps_what_was_done():
     def interrupt(tally):
         if tally.images == 2:

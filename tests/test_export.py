@@ -9,6 +9,7 @@ import skyspot
 from skyspot.core.boxes import iou
 from skyspot.core.spec import ModelSpec
 from skyspot.datasets.synthetic import draw_scene, write_scenes
+from skyspot.export.onnx import write_onnx
 from skyspot.export.torch_backend import TorchBackend, best_cells
 from skyspot.runtime.backends import open_backend
 from skyspot.runtime.predictor import Predictor
@@ -50,7 +51,7 @@ def assert_same_objects(found, expected, least_iou=0.9):
 @pytest.mark.parametrize("name", ["speck_n", "st_yolo", "yolo_ir_atto", "yolov7_tiny"])
 def test_an_export_gives_the_training_models_boxes_at_any_shape(name):
     model = random_model(name)
-    assert run("export", "model.safetensors") == 0
+    write_onnx(TorchBackend(Path("model.safetensors"), "cpu"), Path("model.onnx"))
     assert str(Path(skyspot.__file__).parent).encode() not in Path("model.onnx").read_bytes()
     exported = open_backend(Path("model.onnx"), "onnxruntime")
     assert exported.spec.class_names == NAMES

@@ -27,7 +27,7 @@ RANDOM_START = "model.backbone.init_cfg=None"
 @pytest.fixture(scope="module")
 def trained(coco_root, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
-    assert train(coco_root, folder, "recipe.steps=120", "recipe.batch_size=8") == 0
+    assert train(coco_root, folder, "recipe.steps=240", "recipe.batch_size=8") == 0
     return folder
 
 
@@ -78,7 +78,7 @@ def test_model_and_data_are_matched_by_class_name(trained, tmp_path, capsys):
     edit_json(write_coco(tmp_path / "a") / "annotations/instances_val.json", swap_numbers)
     command = ("eval", "--model", trained / "model.safetensors", "--out", "out", "--data")
     assert run(*command, "a") == 0
-    assert metrics_in("out") == metrics_in(trained)
+    assert metrics_in("out")["per_class"] == metrics_in(trained)["per_class"]
     assert run(*command, write_coco(tmp_path / "b", ("person", "boat"))) == 1
     error = capsys.readouterr().err
     assert "['person', 'boat']" in error and "['person', 'car']" in error

@@ -18,7 +18,17 @@ _COMMANDS = {
     "export": export,
     "demo": demo,
 }
-_TRAIN_EXTRA = ("cv2", "huggingface_hub", "mmcv", "mmdet", "mmengine", "safetensors", "torch")
+_TRAIN_EXTRA = (
+    "cv2",
+    "huggingface_hub",
+    "mmcv",
+    "mmdet",
+    "mmengine",
+    "onnx",
+    "onnxscript",
+    "safetensors",
+    "torch",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -14,7 +14,7 @@ from skyspot.datasets import find_splits, read_split
 from skyspot.datasets.records import Record, Split
 from skyspot.datasets.synthetic import draw_scene
 from skyspot.evaluation.models import score_model
-from skyspot.media.images import read_image, read_size
+from skyspot.media.images import is_image_name, read_image, read_size
 from skyspot.media.scaling import to_input_scale
 from skyspot.runtime.backends.base import Backend
 from skyspot.runtime.predictor import Predictor, padded_window
@@ -41,7 +41,9 @@ class Evidence:
         try:
             splits = find_splits(data)
         except NoDatasetError:
-            images = find_images([data])
+            images = list(filter(is_image_name, find_images([data])))
+            if not images:
+                raise
             # Alternate images, so that none that is scored was calibrated on, unless it is alone.
             self.calibration = images[1::2] or images
             self.split = _labelled_by(source, _spread(images[::2], _SCORED_IMAGES), data)

@@ -11,6 +11,7 @@ from skyspot.core.errors import DatasetError
 from skyspot.media.drawing import picture_names, save_picture
 from skyspot.media.images import is_grey, read_image
 from skyspot.runtime.predictor import Predictor
+from skyspot.survey.sources import is_video_name
 from skyspot.survey.tables import writing_tables
 
 PICTURES_FOLDER = "pictures"
@@ -43,6 +44,8 @@ def detect(
     picture_of = {image: Path(PICTURES_FOLDER, n) for image, n in zip(images, names, strict=False)}
 
     def look(predictor: Predictor, path: Path) -> _Seen | DatasetError:
+        if is_video_name(path):
+            return DatasetError(f"{path}: skyspot reads no video; save its frames as images")
         try:
             pixels = read_image(path, predictor.spec.thermal_percentiles)
         except DatasetError as error:

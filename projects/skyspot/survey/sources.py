@@ -8,10 +8,15 @@ from skyspot.core.errors import DatasetError
 from skyspot.media.drawing import PICTURE_SUFFIX
 from skyspot.media.images import IMAGE_SUFFIXES, is_image_name
 
+_VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".ts"})
+
 
 def find_images(sources: Sequence[Path]) -> list[Path]:
     """Each file once, in the order given. Folders are searched to any depth, in order of name,
-    leaving out hidden ones, such as a card's wastebasket, and skyspot's own pictures."""
+    leaving out hidden ones, such as a card's wastebasket, and skyspot's own pictures.
+
+    Videos are listed too, so that nobody takes them for searched.
+    """
     found: dict[str, Path] = {}
     for source in (path.expanduser() for path in sources):
         if not source.exists():
@@ -37,7 +42,11 @@ def _images_under(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_system_folder(name))
         paths = (Path(parent, name) for name in names if not name.endswith(PICTURE_SUFFIX))
-        yield from filter(is_image_name, paths)
+        yield from (path for path in paths if is_image_name(path) or is_video_name(path))
+
+
+def is_video_name(path: Path) -> bool:
+    return path.suffix.lower() in _VIDEO_SUFFIXES and not path.name.startswith(".")
 
 
 def _is_system_folder(name: str) -> bool:

@@ -91,7 +91,7 @@ class SpeckHead(DenseHead):
         errors = binary_cross_entropy_with_logits(logits, targets, reduction="none")
         errors = errors * (logits.sigmoid() - targets).abs() * counted[..., None]
         positives = max(len(box), len(xyxy))  # a batch of background must not weigh more
-        return {
-            "loss_cls": errors.sum() / positives,
-            "loss_bbox": self.loss_bbox(xyxy[image, cell], truth.xyxy[box], avg_factor=positives),
-        }
+        chosen = xyxy[image, cell]
+        box_loss = self.loss_bbox(chosen, truth.xyxy[box], avg_factor=positives)
+        # A stock loss of no boxes has no gradient, and other ranks would wait for one.
+        return {"loss_cls": errors.sum() / positives, "loss_bbox": box_loss + 0 * chosen.sum()}
