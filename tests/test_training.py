@@ -64,7 +64,8 @@ def test_every_way_of_scoring_agrees(trained, coco_root):
 def test_mmdetections_test_flags(trained, coco_root):
     flags = ("--tta", "--out", "found.pkl", "--show-dir", "pictures", "--work-dir", "out")
     assert run("test", "yolov5n_quick", trained / "last.pth", "--data", coco_root, *flags) == 0
-    assert metrics_in("out")["AP50"] > 0.5 and metrics_in("out") != metrics_in(trained)
+    assert metrics_in("out")["AP50"] > 0.5
+    assert Path("out/predictions.json").read_text() != (trained / "predictions.json").read_text()
     assert Path("found.pkl").stat().st_size and len(list(Path("pictures").iterdir())) == 5
 
 
