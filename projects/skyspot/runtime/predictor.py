@@ -36,7 +36,7 @@ class Predictor:
         self.class_names = self.spec.class_names
         self.conf = self.spec.score_threshold or _UNVALIDATED_CONF
         self.suppression = backend.suppression
-        self._for_threads = {1: backend}
+        self._for_threads: dict[int, Backend] = {}
 
     def __repr__(self) -> str:
         return f"<skyspot model of {', '.join(self.class_names)}; {self.backend}>"

@@ -6,8 +6,9 @@ from mmdet.models import DetDataPreprocessor
 from mmdet.registry import MODELS
 
 from skyspot.models.task_modules.slots import BatchBoxes
+from skyspot.runtime.backends.base import PAD_GREY, PAD_MULTIPLE
 
-_MEAN, _STD = 114.0, 64.0  # padding with 0 is then the grey that crops are padded with
+_MEAN, _STD = float(PAD_GREY), 64.0  # padding with 0 is then the grey that crops are padded with
 
 
 @MODELS.register_module()
@@ -20,7 +21,7 @@ class SpeckPreprocessor(DetDataPreprocessor):
             mean=[_MEAN] * channels,
             std=[_STD] * channels,
             bgr_to_rgb=channels == 3,
-            pad_size_divisor=32,
+            pad_size_divisor=PAD_MULTIPLE,
         )
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:

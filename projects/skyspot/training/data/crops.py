@@ -14,10 +14,11 @@ from mmengine.registry import FUNCTIONS
 
 from skyspot.media.images import with_channels
 from skyspot.models.task_modules.slots import BatchBoxes
+from skyspot.runtime.backends.base import PAD_GREY
 from skyspot.training.data.augmented import AugmentedDataset
 from skyspot.training.data.cameras import OtherCameras
 from skyspot.training.data.sampler import Draw
-from skyspot.training.data.scene import GREY, BoxFilter, Scene, cut_boxes, jitter_colour
+from skyspot.training.data.scene import BoxFilter, Scene, cut_boxes, jitter_colour
 from skyspot.training.data.spots import Spots
 
 _KEEP = BoxFilter(min_side_px=1, min_visible=0.4)
@@ -114,7 +115,7 @@ def _window(image: np.ndarray, x: int, y: int, side: int, size: int, mirrored: b
     if part.shape[:2] != (side, side):
         top, left = max(-y, 0), max(-x, 0)
         borders = (top, side - top - part.shape[0], left, side - left - part.shape[1])
-        part = cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
+        part = cv2.copyMakeBorder(part, *borders, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3)
     part = cv2.resize(part, (size, size))
     return cv2.flip(part, 1) if mirrored else part
 

@@ -8,10 +8,10 @@ import numpy as np
 from mmdet.registry import DATASETS
 
 from skyspot.media.images import with_channels
+from skyspot.runtime.backends.base import PAD_GREY
 from skyspot.training.data.augmented import AugmentedDataset
 from skyspot.training.data.sampler import Draw
 from skyspot.training.data.scene import (
-    GREY,
     BoxFilter,
     Scene,
     cut,
@@ -87,7 +87,7 @@ class MosaicSamples(AugmentedDataset):
         edges = np.array([(0, 0), low, high, (self.size,) * 2]).clip(0, self.size).astype(int)
 
         cells = rng.permutation(_CORNERS) if count == 4 else _MIDDLE_FIRST[:count]
-        image = np.full((self.size, self.size, 3), GREY, np.uint8)
+        image = np.full((self.size, self.size, 3), PAD_GREY, np.uint8)
         parts = [Scene(image, np.empty((0, 4)), np.empty(0, np.int64))]
         for frame, cell in zip(frames, cells, strict=True):
             (left, top), (right, bottom) = edges[cell, (0, 1)], edges[cell + 1, (0, 1)]

@@ -8,8 +8,7 @@ import numpy as np
 
 from skyspot.core import boxes
 from skyspot.datasets.records import ANY_CLASS
-
-GREY = 114
+from skyspot.runtime.backends.base import PAD_GREY
 
 
 class Scene(NamedTuple):
@@ -61,7 +60,7 @@ def cut(
     # OpenCV puts pixel centres on whole numbers, and boxes put pixel edges there.
     x, y = shift_xy + (scale - 1) / 2
     matrix = np.array([[scale, 0, x], [0, scale, y]])
-    image = cv2.warpAffine(scene.image, matrix, size_hw[::-1], borderValue=(GREY,) * 3)
+    image = cv2.warpAffine(scene.image, matrix, size_hw[::-1], borderValue=(PAD_GREY,) * 3)
     return Scene(image, *cut_boxes(scene.xyxy, scene.labels, scale, shift_xy, size_hw, keep)[:2])
 
 
