@@ -14,19 +14,19 @@ import torch
 from mmdet.registry import MODELS
 from mmengine import ConfigDict, DefaultScope
 from timing import alternate
-from torch.utils.flop_counter import FlopCounterMode
 
 from skyspot.core.spec import ModelSpec
+from skyspot.experiments import cost
 from skyspot.export.onnx import write_onnx
 from skyspot.export.torch_backend import TorchBackend
 from skyspot.runtime.backends import open_backend
 from skyspot.training.config.facts import DataFacts
-from skyspot.training.config.files import load_config, shipped_configs
+from skyspot.training.config.files import SHIPPED_FOLDER, load_config
 from skyspot.training.config.resolve import channels_of, detection_settings
 from skyspot.training.model_file import write_model_file
 from skyspot.training.optim.precision import fast_half_dtype
 
-FOLDER = shipped_configs()["demo"].parent / "_base_/models"
+FOLDER = SHIPPED_FOLDER / "_base_/models"
 FACTS = DataFacts(("a", "b", "c", "d"), object_size_px=20, channels=1)
 
 
@@ -47,15 +47,13 @@ def measure(name: str, exported: bool, folder: Path) -> None:
     pixels = np.random.default_rng(0).integers(
         256, size=(512, 640, source.spec.channels), dtype="B"
     )
-    with FlopCounterMode(display=False) as counter:
-        source.eager(torch.from_numpy(pixels)[None].to(source.device))
     calls: dict[str, Callable[[], object]] = {"torch": partial(source, pixels)}
     if exported:
         write_onnx(source, file := folder / f"{name}.onnx")
         calls |= {b: partial(open_backend(file, b), pixels) for b in ("onnxruntime", "openvino")}
-    gflops = counter.get_total_flops() / 1e9
+    gflops = cost.gflops(source, (512, 640))
     times = alternate(calls, 3 if exported else 1, max(2, min(20, int(100 / gflops))))
-    millions = sum(weight.numel() for weight in source.detector.parameters()) / 1e6
+    millions = cost.parameters(source) / 1e6
     cells = " | ".join(f"{1000 * seconds:.1f}" for seconds in times.values())
     print(f"| {name} | {millions:.2f} | {gflops:.1f} | {cells} |", flush=True)
 

@@ -5,43 +5,36 @@ python benchmarks/other_cameras.py [MODEL] --data PATH
 
 import argparse
 import io
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFilter
 
 import skyspot
-from skyspot.core.detections import Detections
 from skyspot.datasets import read_split
-from skyspot.evaluation.coco import score
+from skyspot.evaluation.models import score_model
+from skyspot.evaluation.stress import Change, as_bytes
 from skyspot.media.images import as_pixels
 from skyspot.media.scaling import to_input_scale
-from skyspot.runtime.predictor import Predictor
 
 
-def as_bytes(levels: np.ndarray) -> np.ndarray:
-    return levels.clip(0, 255).round().astype(np.uint8)
-
-
-def compressed(image: np.ndarray) -> np.ndarray:
+def compressed(image: np.ndarray, _: np.random.Generator) -> np.ndarray:
     Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=30)
     return np.asarray(Image.open(file))
 
 
-CHANGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "unchanged": lambda image: image,
-    "inverted": lambda image: 255 - image,
-    "stretched, 1st to 99th percentile": lambda image: as_pixels(image.astype(np.float32)),
-    "0.7 times the size": lambda image: to_input_scale(image, 0.7)[0],
-    "1.5 times the size": lambda image: to_input_scale(image, 1.5)[0],
-    "half the contrast": lambda image: as_bytes(image / 2 + 64),
-    "gamma 0.6": lambda image: as_bytes(255 * (image / 255) ** 0.6),
-    "blur, sigma 1 px": lambda x: np.asarray(
+CHANGES: dict[str, Change] = {
+    "unchanged": lambda x, _: x,
+    "inverted": lambda x, _: 255 - x,
+    "stretched, 1st to 99th percentile": lambda x, _: as_pixels(x.astype(np.float32)),
+    "0.7 times the size": lambda x, _: to_input_scale(x, 0.7)[0],
+    "1.5 times the size": lambda x, _: to_input_scale(x, 1.5)[0],
+    "half the contrast": lambda x, _: as_bytes(x / 2 + 64),
+    "gamma 0.6": lambda x, _: as_bytes(255 * (x / 255) ** 0.6),
+    "blur, sigma 1 px": lambda x, _: np.asarray(
         Image.fromarray(x).filter(ImageFilter.GaussianBlur(1))
     ),
-    "noise, sigma 8": lambda x: as_bytes(x + np.random.default_rng(0).normal(0, 8, x.shape)),
+    "noise, sigma 8": lambda x, rng: as_bytes(x + rng.normal(0, 8, x.shape)),
     "JPEG quality 30": compressed,
 }
 
@@ -53,18 +46,9 @@ def main() -> None:
     args = parser.parse_args()
     model = skyspot.load(args.model, "onnxruntime" if args.model is None else None)
     split = read_split(args.data).with_classes(model.class_names, "the model")
-    frames = [skyspot.read_image(record.path) for record in split.records]
     figures = []
     for name, change in CHANGES.items():
-
-        def look(model: Predictor, frame: np.ndarray, change: Callable = change) -> Detections:
-            changed = change(frame)
-            found = model.for_scoring(changed)
-            back = np.divide(frame.shape[1::-1], changed.shape[1::-1])
-            return replace(found, xyxy=found.xyxy * np.tile(back, 2))
-
-        scores = score(split, list(model.each(frames, look)))
-        figures.append(scores.AP50_common or scores.AP50 or 0)
+        figures.append(score_model(model, split, change=change)[0].headline)
         print(f"| {name} | {figures[-1]:.3f} | {figures[0] - figures[-1]:.3f} |", flush=True)
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import skyspot.plugins  # noqa: F401  (before any test imports mmdet.models or mmcv.ops)
+from browser import Page, start_chromium
 from support import write_coco
 
 
@@ -24,3 +25,9 @@ def _seeded_in_a_scratch_folder(tmp_path, monkeypatch):
 def coco_root(tmp_path_factory):
     """A small dataset that tests share, and must leave unchanged."""
     return write_coco(tmp_path_factory.mktemp("coco"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with start_chromium() as driver:
+        yield lambda path: Page(driver, path)

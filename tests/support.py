@@ -1,5 +1,6 @@
 """Data and models that several tests build."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -83,6 +84,20 @@ def write_image(path, size_hw=(64, 96), boxes=(), shades=None):
         pixels[y : y + h, x : x + w] = shades[index] if shades else 255
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path)
+
+
+def write_files(root, files):
+    """Text by relative path; None stands for an image."""
+    for name, text in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_image(path) if text is None else path.write_bytes(text.encode())
+    return Path(root)
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def write_coco(root, names=("person", "car"), counts=(("train", 12), ("val", 5))):

@@ -26,11 +26,15 @@ def test_every_shipped_config_resolves_to_a_model_that_builds(name):
     plain = resolve(config, FACTS, Machine())
     assert config == before
     assert "from_data" not in str(plain) and "recipe" not in plain
-    assert detection_settings(plain["model"])["max_per_img"] == 500
-    assert plain["val_evaluator"]["max_detections"] == 500
     with torch.device("meta"):
         model = build(plain["model"])
-    assert getattr(model, "roi_head", model).bbox_head.num_classes == 3
+    if name.startswith("fcmae"):
+        assert "val_cfg" not in plain
+        return
+    assert detection_settings(plain["model"])["max_per_img"] == 500
+    assert plain["val_evaluator"]["max_detections"] == 500
+    heads = getattr(model, "roi_head", model).bbox_head.modules()
+    assert {head.num_classes for head in heads if hasattr(head, "num_classes")} == {3}
 
 
 def test_yolo_irs_recipe():

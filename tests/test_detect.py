@@ -1,4 +1,3 @@
-import csv
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from skyspot.core.errors import ConfigError, DatasetError, ModelError
 from skyspot.media.drawing import draw_detections, picture_names
 from skyspot.runtime.predictor import Predictor
 from skyspot.survey.detect import detect
-from support import BlobBackend, blobs_image, random_boxes, run, sorted_boxes, write_image
+from support import BlobBackend, blobs_image, random_boxes, rows_of, run, sorted_boxes, write_image
 
 BOX = [10, 20, 30, 28]
 GREY = blobs_image((50, 70), [BOX])
@@ -28,11 +27,6 @@ FORMS = {
     "float": GREY / 255 * 9 - 4,
     **{mode: Image.fromarray(GREY).convert(mode) for mode in ("L", "LA", "P", "RGBA", "CMYK", "F")},
 }
-
-
-def rows_of(path):
-    with Path(path).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize("channels", [1, 3])

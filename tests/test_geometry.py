@@ -9,9 +9,21 @@ from skyspot.core.suppression import Suppression
 from skyspot.models.losses import geometry
 from support import REFERENCE, build, random_boxes
 
+PENALISED = ("giou", "diou", "ciou", "eiou", "siou")
+WISE = build({"type": "WiseIoULoss"}).eval()
+WISE.mean_error.fill_(0.5)
 MEASURES = {
     "iou": geometry.iou,
-    "ciou": geometry.ciou,
+    **{name: getattr(geometry, name) for name in PENALISED},
+    **{
+        f"inner_{m}_0.8": build({"type": "InnerIoULoss", "measure": m}).similarity
+        for m in PENALISED
+    },
+    "mpdiou": build({"type": "MPDIoULoss"}).similarity,
+    "piou_loss": build({"type": "PIoULoss"}).losses,
+    "piou2_loss": build({"type": "PIoULoss", "focused": True}).losses,
+    "wiou_v1_loss": build({"type": "WiseIoULoss", "focused": False}).losses,
+    "wiou_v3_loss": WISE.losses,
     "inner_iou_0.8": partial(geometry.iou, ratio=0.8),
     "shape_iou_scale0": partial(geometry.si_iou, ratio=1),
     "shape_iou_scale1": partial(geometry.si_iou, ratio=1, shape_scale=1),
@@ -35,6 +47,8 @@ def test_values_match_the_reference(name, dtype, tolerance):
 @pytest.mark.parametrize("pair", REFERENCE["box_gradients"])
 def test_gradients_match_the_reference(pair):
     for name, expected in REFERENCE["box_gradients"][pair].items():
+        if (pair, name) == ("tiny_size_mismatch", "siou"):
+            continue  # the centres are level, where the angle term has a kink
         pred = torch.tensor(PAIRS[pair]["pred"], dtype=torch.float64, requires_grad=True)
         MEASURES[name](pred, torch.tensor(PAIRS[pair]["gt"], dtype=torch.float64)).backward()
         assert pred.grad.tolist() == pytest.approx(expected, abs=1e-7), name
@@ -55,9 +69,18 @@ def test_moving_or_mirroring_both_boxes_changes_nothing(name):
     rng = np.random.default_rng(1)
     a, b = (torch.tensor(random_boxes(rng, 500, extent=50)) for _ in range(2))
     expected = MEASURES[name](a, b)
-    assert expected.max() <= 1
+    assert expected.min() >= 0 if name.endswith("_loss") else expected.max() <= 1
     torch.testing.assert_close(MEASURES[name](a + 77, b + 77), expected)
     torch.testing.assert_close(MEASURES[name](-a.roll(2, 1), -b.roll(2, 1)), expected)
+
+
+def test_wise_ious_mean_moves_in_training_only():
+    loss, apart = build({"type": "WiseIoULoss"}), torch.tensor([[[0.0, 0, 4, 4]], [[2, 0, 6, 4]]])
+    loss.eval()(*apart)
+    loss.train()(*apart[:, :0])
+    assert loss.mean_error == 1
+    loss(*apart)
+    assert loss.state_dict()["mean_error"] == pytest.approx(0.99 + 0.01 * 2 / 3)
 
 
 def test_numpy_and_torch_geometry_agree():

@@ -2,11 +2,14 @@ import pytest
 import torch
 from mmcv import ops
 from mmdet.models.losses import focal_loss
+from mmengine.logging import MessageHub
 from mmengine.optim import build_optim_wrapper
 from torch.utils.flop_counter import FlopCounterMode
-from torchvision.ops import roi_align
+from torchvision.ops import deform_conv2d, roi_align
 
 from skyspot.core.errors import ConfigError
+from skyspot.training.config.tree import nodes
+from skyspot.training.hooks.regions import spare_regions
 from skyspot.training.optim.precision import keep_boxes_in_float32
 from support import MODEL_NAMES, REFERENCE, build, model_config, sample
 
@@ -53,7 +56,11 @@ def test_parameters_and_flops_match_the_reference(layout):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", MODEL_NAMES)
 def test_every_model_trains_and_predicts(name, device):
-    model = build(model_config(name)).to(device)
+    config = model_config(name)
+    for node in nodes(config):  # the stock thousand proposals would take most of this file's time
+        node |= {key: 20 for key in ("num", "max_per_img") if key in node}
+    model = build(config).to(device)
+    MessageHub.get_current_instance().update_info("epoch", 0)  # as a runner would; TOOD reads it
     keep_boxes_in_float32(model)
     with_objects = batch(sample([[8, 8, 30, 40], [50, 20, 62, 34]], [0, 2]), sample())
     for data in (with_objects, batch(sample(), sample(ignored=[[0, 0, 30, 30]]))):
@@ -69,7 +76,8 @@ def test_every_model_trains_and_predicts(name, device):
         found = model.eval().test_step(batch(sample()))[0].pred_instances
     assert found.bboxes.shape == (len(found.scores), 4)
     assert found.bboxes.device.type == device
-    assert ((found.bboxes >= 0) & (found.bboxes <= 96)).all()
+    if name not in ("tood_r50", "yolox_s"):  # MMDetection does not clip their boxes
+        assert ((found.bboxes >= 0) & (found.bboxes <= 96)).all()
 
 
 @pytest.mark.parametrize("name", ["yolo_ir_atto", "st_yolo", "retinanet_r18", "faster_rcnn_r18"])
@@ -142,6 +150,34 @@ def test_mmcvs_own_roi_align_works_in_both_directions():
     pooled = ops.RoIAlign(5, 0.5)(features, rois), roi_align(features, rois, 5, 0.5, aligned=True)
     torch.testing.assert_close(*pooled)
     torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), features) for x in pooled))
+
+
+def test_mmcvs_deformable_convolution_works_in_both_directions():
+    shapes = (2, 4, 6, 7), (2, 36, 3, 7), (4, 2, 3, 3)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    outputs = (
+        ops.deform_conv2d(*inputs, (2, 1), 1, 1, 2, 2),
+        deform_conv2d(*inputs, None, (2, 1), 1),
+    )
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), inputs) for x in outputs))
+
+
+@pytest.mark.parametrize("name", ["fcos_r50", "tood_r50", "yolox_s", "rtmdet_tiny"])
+def test_a_stock_head_learns_nothing_from_an_ignored_region(name):
+    head = build(model_config(name)).bbox_head
+    MessageHub.get_current_instance().update_info("epoch", 0)
+    spare_regions(head)
+    seen, image = [], sample([[70, 8, 90, 40]], ignored=[[0, 0, 32, 64]])
+    image.set_metainfo({"batch_input_shape": (64, 96)})
+    head.register_forward_hook(
+        lambda _, __, maps: seen.append(maps[2 if name == "yolox_s" else 0][0])
+    )
+    sizes = [(-(-64 // s), -(-96 // s)) for s, _ in head.prior_generator.strides]
+    losses = head.loss([torch.randn(1, head.in_channels, *size) for size in sizes], [image])
+    seen[0].retain_grad()
+    sum(sum(x) if isinstance(x, list) else x for x in losses.values()).backward()
+    assert not seen[0].grad[..., :4].any() and seen[0].grad[..., 4:].any()
 
 
 def test_an_absent_operator_is_named():

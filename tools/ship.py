@@ -24,7 +24,7 @@ MOST_BYTES = 5_000_000
 def ap50(model: Path, data: Path) -> float:
     predictor = skyspot.load(model, "onnxruntime")
     split = read_split(data).with_classes(predictor.class_names, "the model")
-    return score_model(predictor, split)[0].AP50_common or 0
+    return score_model(predictor, split)[0].headline
 
 
 def main() -> None:

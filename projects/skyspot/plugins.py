@@ -4,12 +4,12 @@ In any MMDetection config: `custom_imports = dict(imports=["skyspot.plugins"])`.
 """
 
 from skyspot.models.heads import anchor_head
-from skyspot.models.losses import box, confidence
+from skyspot.models.losses import box, compared, confidence
 from skyspot.models.speck import assigner, head, preprocessor
 from skyspot.models.speck import network as speck
 from skyspot.models.st_yolo import caa, ppa
 from skyspot.models.task_modules import calculators, coder, ota_assigner, shape_assigner
-from skyspot.models.yolo_ir import bifpn, genet, simam
+from skyspot.models.yolo_ir import bifpn, fcmae, genet, simam
 from skyspot.models.yolov5 import network
 from skyspot.models.yolov7 import backbone, neck
 from skyspot.training import checkpoints, metric
@@ -23,6 +23,7 @@ from skyspot.training.hooks import (
     ema,
     mining,
     progress,
+    regions,
     schedule,
 )
 from skyspot.training.optim import groups, muon, wrapper

@@ -1,2 +1,2 @@
-# VisDrone2019-DET in COCO or YOLO form. --data replaces the path.
+# The folder that holds VisDrone2019-DET-train and -val. --data replaces the path.
 data = dict(root="data/visdrone")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from skyspot import __version__
-from skyspot.cli import demo, detect, evaluate, export, test, train
+from skyspot.cli import benchmark, check, convert, demo, detect, evaluate, export, test, train
 from skyspot.core.errors import SkyspotError
 
 _COMMANDS = {
@@ -15,6 +15,9 @@ _COMMANDS = {
     "train": train,
     "test": test,
     "eval": evaluate,
+    "benchmark": benchmark,
+    "check": check,
+    "convert": convert,
     "export": export,
     "demo": demo,
 }

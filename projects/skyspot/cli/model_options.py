@@ -11,6 +11,10 @@ def add_backend_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_protocol_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--protocol", choices=["coco", "visdrone"], default="coco")
+
+
 def fraction(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError("give a number from 0 to 1")

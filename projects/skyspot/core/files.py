@@ -1,6 +1,7 @@
 """Writing files so that an interruption never leaves half of one."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,10 +19,30 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: object, indent: int | None = None) -> None:
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """As `replacing`, for a folder that does not exist yet or is empty."""
+    path = path.resolve()
+    scratch = next(
+        p for p in numbered_paths(path.with_name(f"{path.name}.partial")) if not p.exists()
+    )
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        path.mkdir(exist_ok=True)
+        for item in scratch.iterdir():
+            shutil.move(item, path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
-        text = json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False)
-        scratch.write_text(text + "\n", encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, content: object, indent: int | None = None) -> None:
+    write_text(path, json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def numbered_paths(path: Path) -> Iterator[Path]:

@@ -3,19 +3,19 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from skyspot.core.errors import DatasetError
+from skyspot.datasets.problems import Problem, refuse
 from skyspot.datasets.records import Record, Split
 from skyspot.media.images import read_size
-
-_SHOWN = 10
 
 
 def check_images(split: Split) -> None:
     """Every image decodes, and has the size that its labels assume."""
+    refuse(image_problems(split))
+
+
+def image_problems(split: Split) -> list[Problem]:
     with ThreadPoolExecutor() as pool:
-        faults = [fault for fault in pool.map(_image_fault, split.records) if fault]
-    if faults:
-        more = [f"and {len(faults) - _SHOWN} more"] if len(faults) > _SHOWN else []
-        raise DatasetError("\n".join([*faults[:_SHOWN], *more]))
+        return [problem for problem in pool.map(_image_problem, split.records) if problem]
 
 
 def check_trainable(train: Split, val: Split) -> None:
@@ -32,14 +32,15 @@ def check_trainable(train: Split, val: Split) -> None:
         )
 
 
-def _image_fault(record: Record) -> str | None:
+def _image_problem(record: Record) -> Problem | None:
     try:
         height, width = read_size(record.path, verify=True)
     except DatasetError as error:
-        return str(error)
+        return Problem.of(record.path, error)
     if (height, width) == record.size_hw:
         return None
-    return (
-        f"{record.path}: the image is {width}x{height} when upright, but its labels are for "
+    message = (
+        f"the image is {width}x{height} when upright, but its labels are for "
         f"{record.size_hw[1]}x{record.size_hw[0]}; export the labels again for this image"
     )
+    return Problem(record.path, None, message)

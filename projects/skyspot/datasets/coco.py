@@ -6,6 +6,7 @@ and lists its DontCare regions as a category.
 
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ import numpy as np
 
 from skyspot.core.boxes import xywh_to_xyxy
 from skyspot.core.errors import DatasetError
+from skyspot.datasets.folders import size_of, split_in
+from skyspot.datasets.problems import ENTRY_ERRORS, Problem, cause_of
 from skyspot.datasets.records import (
-    ANY_CLASS,
     Record,
     Split,
     SplitReaders,
@@ -23,7 +25,6 @@ from skyspot.datasets.records import (
     split_named,
 )
 from skyspot.datasets.text import read_json
-from skyspot.media.images import read_size
 
 # The first of the places with the most splits is used. HIT-UAV also has a rotate_json folder.
 _PLACES = ("normal_json/annotations/*", "annotations/*", "*", "*/*")
@@ -45,10 +46,17 @@ def find_splits(path: Path) -> SplitReaders:
     return {split: partial(_read, files[0], split) for split, files in found.items()}
 
 
+def find_unsplit(path: Path) -> SplitReaders:
+    """A folder with one COCO file for everything, as labelling tools export it."""
+    patterns = (f"{place}.[jJ][sS][oO][nN]" for place in ("*", "annotations/*"))
+    files = [f for pattern in patterns for f in path.glob(pattern) if _holds_labels(f)]
+    return {"train": partial(_read, files[0], "train")} if len(files) == 1 else {}
+
+
 def parse_xywh(values: Any) -> list[float]:
     """A COCO `bbox`; raises ValueError or TypeError for anything else."""
     xywh = [float(value) for value in values]
-    if len(xywh) != 4 or not math.isfinite(sum(xywh)) or min(xywh[2:]) < 0:
+    if len(xywh) != 4 or not math.hypot(*xywh) < 1e9 or min(xywh[2:]) < 0:
         raise ValueError(f"bbox {values} is not [left, top, width, height]")
     return xywh
 
@@ -56,11 +64,6 @@ def parse_xywh(values: Any) -> list[float]:
 def id_key(image_id: object) -> str:
     """Exporters write one id as 7, 7.0 or "7"."""
     return str(int(image_id) if isinstance(image_id, float) and image_id.is_integer() else image_id)
-
-
-def entry_error(file: Path, entry: str, error: Exception) -> DatasetError:
-    cause = f"{error} is missing" if isinstance(error, KeyError) else error
-    return DatasetError(f"{file}: {entry}: {cause}; correct it or export the file again")
 
 
 def _files_by_split(root: Path, place: str) -> dict[str, list[Path]]:
@@ -72,13 +75,15 @@ def _files_by_split(root: Path, place: str) -> dict[str, list[Path]]:
 
 
 def _split_of(file: Path) -> str | None:
-    in_name = split_named(re.findall("[A-Za-z]+", file.stem))
-    holds_labels = re.search("annotation|coco|instances|labels", file.stem, re.IGNORECASE)
-    return in_name or (split_named([file.parent.name]) if holds_labels else None)
+    return split_in(file.stem) or (split_named([file.parent.name]) if _holds_labels(file) else None)
+
+
+def _holds_labels(file: Path) -> bool:
+    return bool(re.match("(?![.]).*(annotation|coco|instances|labels)", file.stem, re.IGNORECASE))
 
 
 def _read(file: Path, split: str) -> Split:
-    content = read_json(file)
+    content, broken = read_json(file), []
     entry = "top level"
     try:
         images = {id_key(image["id"]): image for image in content["images"]}
@@ -88,17 +93,18 @@ def _read(file: Path, split: str) -> Split:
         class_names, categories = number_classes(_category_names(content["categories"]))
 
         rows: dict[str, list[list[float]]] = {image_id: [] for image_id in images}
-        for index, box in enumerate(annotations):
-            entry = f"annotation {index + 1}"
-            image_id, number = id_key(box["image_id"]), int(box["category_id"])
-            if image_id not in rows:
-                raise ValueError(f"image_id {image_id} is not among the images")
-            if number not in categories:
-                raise ValueError(f"category_id {number} is not in {[*categories]}")
-            xywh, label = parse_xywh(box["bbox"]), categories[number]
-            ignored = label == ANY_CLASS or bool(int(box.get("iscrowd") or 0))
-            area = float(box.get("area") or xywh[2] * xywh[3])
-            rows[image_id].append([*xywh, label, ignored, area])
+        for position, box in enumerate(annotations, 1):
+            try:
+                image_id, number = id_key(box["image_id"]), int(box["category_id"])
+                if image_id not in rows:
+                    raise ValueError(f"image_id {image_id} is not among the images")
+                if number not in categories:
+                    raise ValueError(f"category_id {number} is not in {[*categories]}")
+                xywh, crowd = parse_xywh(box["bbox"]), int(box.get("iscrowd") or 0)
+                area = float(box.get("area") or xywh[2] * xywh[3])
+                rows[image_id].append([*xywh, categories[number], crowd, position, area])
+            except ENTRY_ERRORS as error:
+                broken.append(Problem(file, position, cause_of(error)))
 
         entry = "images"
         names = [
@@ -107,12 +113,12 @@ def _read(file: Path, split: str) -> Split:
         ]
         folder = _image_folder(file, split, names)
         records = [
-            _record(folder / name, image, np.array(rows[id_key(image["id"])]).reshape(-1, 7))
-            for name, image in zip(names, images.values(), strict=True)
+            _record(folder / name, image, np.array(rows[key]).reshape(-1, 8), file)
+            for name, (key, image) in zip(names, images.items(), strict=True)
         ]
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise entry_error(file, entry, error) from error
-    return Split(split, file, class_names, categories, records)
+    except ENTRY_ERRORS as error:
+        raise DatasetError(f"{file}: {entry}: {cause_of(error)}") from error
+    return Split(split, file, class_names, categories, records, broken)
 
 
 def _category_names(categories: list[dict[str, Any]]) -> dict[int, str]:
@@ -139,14 +145,8 @@ def _image_folder(file: Path, split: str, names: list[str]) -> Path:
     return max(candidates, key=lambda folder: sum((folder / n).is_file() for n in names[:20]))
 
 
-def _record(path: Path, image: dict[str, Any], rows: np.ndarray) -> Record:
+def _record(path: Path, image: dict[str, Any], rows: np.ndarray, file: Path) -> Record:
+    rows[:, :4] = xywh_to_xyxy(rows[:, :4])
     stated_hw = int(image.get("height") or 0), int(image.get("width") or 0)
-    return Record(
-        path=path,
-        image_id=image["id"],
-        size_hw=stated_hw if min(stated_hw) > 0 else read_size(path),
-        xyxy=xywh_to_xyxy(rows[:, :4]),
-        labels=rows[:, 4].astype(np.int64),
-        ignored=rows[:, 5].astype(bool),
-        areas=rows[:, 6],
-    )
+    size_hw = stated_hw if min(stated_hw) > 0 else size_of(path, rows[:, :4])
+    return replace(Record.of(path, image["id"], size_hw, rows, file), areas=rows[:, 7])

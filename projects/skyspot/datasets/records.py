@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from skyspot.core.boxes import areas
 from skyspot.core.errors import DatasetError
+from skyspot.datasets.problems import Problem
 
+NO_BOXES = np.empty((0, 7))  # for `Record.of`
+MOST_BOXES = 100_000  # in one image
 ANY_CLASS = -1  # the label of a region that is ignored for every class
 _REGION_NAMES = frozenset({"dontcare", "ignore", "ignored", "ignoredregion", "ignoredregions"})
 _SPLIT_NAMES = {
@@ -34,7 +38,31 @@ class Record:
     labels: np.ndarray  # (N,) class indices, or ANY_CLASS where ignored
     ignored: np.ndarray  # (N,) bool
     areas: np.ndarray  # (N,) for the size ranges; a COCO file's own figure where it has one
-    has_label_file: bool = True
+    label_file: Path | None = None
+    lines: np.ndarray | None = None  # (N,) where each box stands in that file
+    # (N,) bool: VisDrone's "others", which its own protocol does not treat as regions
+    unscored: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        image_id: int | str,
+        size_hw: tuple[int, int],
+        boxes: np.ndarray,
+        label_file: Path | None,
+    ) -> Self:
+        """From (N, 7) rows of x1, y1, x2, y2, label, ignored and line."""
+        xyxy, labels, lines = boxes[:, :4], boxes[:, 4].astype(np.int64), boxes[:, 6].astype(int)
+        ignored = (boxes[:, 5] != 0) | (labels == ANY_CLASS)
+        return cls(path, image_id, size_hw, xyxy, labels, ignored, areas(xyxy), label_file, lines)
+
+    def counts(self, classes: int) -> np.ndarray:
+        """(classes,) objects of each class."""
+        return np.bincount(self.labels[~self.ignored], minlength=classes)
+
+    def object_count(self) -> int:
+        return len(self.ignored) - int(np.count_nonzero(self.ignored))
 
 
 @dataclass(frozen=True)
@@ -44,6 +72,7 @@ class Split:
     class_names: tuple[str, ...]
     categories: dict[int, int]  # the source's class numbers to labels
     records: list[Record]
+    broken: list[Problem] = field(default_factory=list)  # labels that could not be read
 
     def with_classes(self, names: Sequence[str], owner: str) -> Self:
         """Renumber the labels to `owner`'s class list, matching names regardless of case."""
@@ -65,11 +94,11 @@ class Split:
         )
 
     def object_count(self) -> int:
-        return sum(int((~record.ignored).sum()) for record in self.records)
+        return sum(record.object_count() for record in self.records)
 
     def summary(self) -> str:
         regions = sum(int(record.ignored.sum()) for record in self.records)
-        unlabelled = sum(not record.has_label_file for record in self.records)
+        unlabelled = sum(record.label_file is None for record in self.records)
         empty = sum(bool(record.ignored.all()) for record in self.records) - unlabelled
         text = (
             f"{self.name}: {len(self.records)} images, {self.object_count()} objects, "

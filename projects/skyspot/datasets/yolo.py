@@ -1,16 +1,14 @@
 """YOLO and Darknet folders: a text file for each image, and classes in a yaml or names file."""
 
-from collections import Counter
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from skyspot.core.boxes import areas
 from skyspot.core.errors import DatasetError
+from skyspot.datasets.folders import child, image_ids, visible
+from skyspot.datasets.problems import Problem
 from skyspot.datasets.records import (
-    ANY_CLASS,
+    NO_BOXES,
     Record,
     Split,
     SplitReaders,
@@ -25,14 +23,14 @@ _YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def find_splits(path: Path) -> SplitReaders:
-    files = [path] if path.is_file() else _visible(path)
+    files = [path] if path.is_file() else visible(path)
     yamls = {file: read_yaml(file) for file in files if file.suffix.lower() in _YAML_SUFFIXES}
     yamls = {file: keys for file, keys in yamls.items() if _is_dataset_yaml(keys)}
     if len(yamls) > 1:
         raise DatasetError(f"{path}: it has {[f.name for f in yamls]}; give one of them as --data")
     if yamls:
         return _from_yaml(*yamls.popitem())
-    return _from_names_file(path) if path.is_dir() else {}
+    return _from_names_file(path, _usual_places(path))
 
 
 def _is_dataset_yaml(keys: Any) -> bool:
@@ -54,12 +52,16 @@ def _from_yaml(file: Path, keys: dict[str, Any]) -> SplitReaders:
         for key, value in keys.items()
         if (split := split_named([key])) and value
     }
-    places = places or _usual_places(file.parent)
+    places = places or _usual_places(file.parent) or {"train": ["."]}
     return {split: partial(_read, split, file, names, bases, p) for split, p in places.items()}
 
 
-def _from_names_file(root: Path) -> SplitReaders:
-    places = _usual_places(root)
+def find_unsplit(path: Path) -> SplitReaders:
+    """A folder with a names file and no splits, as labelling tools export it."""
+    return _from_names_file(path, {"train": [str(child(path, "images") or path)]})
+
+
+def _from_names_file(root: Path, places: dict[str, list[str]]) -> SplitReaders:
     if not places:
         return {}
     for pattern in ("*", "labels/*", "*/*", "*/*/*"):
@@ -74,8 +76,8 @@ def _from_names_file(root: Path) -> SplitReaders:
 def _usual_places(root: Path) -> dict[str, list[str]]:
     """`train.txt`, `images/train/` or `train/`, in that order of preference, and likewise val."""
     places: dict[str, list[str]] = {}
-    lists = [file for file in _visible(root) if file.suffix.lower() == ".txt"]
-    folders = [item for item in (*_visible(root / "images"), *_visible(root)) if item.is_dir()]
+    lists = [file for file in visible(root) if file.suffix.lower() == ".txt"]
+    folders = [item for item in (*visible(root / "images"), *visible(root)) if item.is_dir()]
     for place in (*lists, *folders):
         if split := split_named([place.stem]):
             places.setdefault(split, [str(place)])
@@ -90,30 +92,30 @@ def _read(
     class_names, categories = number_classes(names)
     images = [image for place in places for image in _images(place, bases, source)]
     images = list(dict.fromkeys(images))
-    stems = Counter(image.stem for image in images)
     label_files = _LabelFiles()
-    records = []
-    for image in images:
+    records, broken = [], []
+    for image, image_id in zip(images, image_ids(images), strict=True):
         file = label_files.of(image)
-        rows = read_labels(file, categories, source) if file else np.empty((0, 5))
-        height, width = read_size(image)
-        xyxy, labels = rows[:, 1:] * [width, height, width, height], rows[:, 0].astype(np.int64)
-        image_id = image.stem if stems[image.stem] == 1 else "/".join(image.parts[-3:])
-        ignored = labels == ANY_CLASS
-        records.append(
-            Record(image, image_id, (height, width), xyxy, labels, ignored, areas(xyxy), bool(file))
-        )
-    if records and not any(record.has_label_file for record in records):
+        rows, problems = read_labels(file, categories, source) if file else (NO_BOXES.copy(), [])
+        broken += problems
+        try:
+            height, width = read_size(image)
+        except DatasetError as error:
+            broken.append(Problem.of(image, error))
+            continue
+        rows[:, :4] *= [width, height, width, height]
+        records.append(Record.of(image, image_id, (height, width), rows, file))
+    if records and not any(record.label_file for record in records):
         raise DatasetError(
             f"{images[0]}: neither this nor any other {split} image has a label file; put each "
             "<name>.txt beside its image, or in a `labels` folder that mirrors `images`"
         )
-    return Split(split, source, class_names, categories, records)
+    return Split(split, source, class_names, categories, records, broken)
 
 
 def _images(place: str, bases: list[Path], source: Path) -> list[Path]:
     """The images under a folder, or those that a list file names."""
-    nested = [folder for folder in _visible(bases[-1]) if folder.is_dir()]
+    nested = [folder for folder in visible(bases[-1]) if folder.is_dir()]
     found = _locate(place, [*bases, *nested], source, min_parts=2)
     if found.is_dir():
         return sorted(file for file in found.rglob("*") if is_image_name(file))
@@ -150,7 +152,7 @@ class _LabelFiles:
             self._by_folder[image.parent] = {
                 file.stem: file
                 for folder in (image.parent, *self._mirrors(image.parent))
-                for file in _visible(folder)
+                for file in visible(folder)
                 if file.suffix.lower() == ".txt"
             }
         return self._by_folder[image.parent].get(image.stem)
@@ -159,10 +161,6 @@ class _LabelFiles:
     def _mirrors(folder: Path) -> list[Path]:
         for images in (folder, *folder.parents):
             if images.name.lower() in ("images", "jpegimages"):
-                labels = [item for item in _visible(images.parent) if item.name.lower() == "labels"]
+                labels = [item for item in visible(images.parent) if item.name.lower() == "labels"]
                 return [item / folder.relative_to(images) for item in labels]
         return []
-
-
-def _visible(folder: Path) -> list[Path]:
-    return sorted(item for item in folder.glob("*") if not item.name.startswith("."))

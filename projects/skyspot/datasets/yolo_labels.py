@@ -5,16 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from skyspot.core.errors import DatasetError
+from skyspot.datasets.problems import Problem
 from skyspot.datasets.text import read_lines
 
 # Labelling tools let a box hang a little over the edge. Pixel coordinates lie far beyond this.
 _LOWEST, _HIGHEST = -0.25, 1.25
 
 
-def read_labels(file: Path, categories: dict[int, int], source: Path) -> np.ndarray:
-    """(N, 5) rows of label, x1, y1, x2, y2. `source` is the file that names the classes."""
-    rows = []
+def read_labels(
+    file: Path, categories: dict[int, int], source: Path
+) -> tuple[np.ndarray, list[Problem]]:
+    """Rows for `Record.of`, in fractions. `source` is the file that names the classes."""
+    rows, broken = [], []
     for line_number, line in read_lines(file):
         fields = _fields(line)
         if not fields:
@@ -23,18 +25,20 @@ def read_labels(file: Path, categories: dict[int, int], source: Path) -> np.ndar
             number, *values = map(float, fields)
             xyxy = _box(values)
         except ValueError as error:
-            raise DatasetError(
-                f"{file}:{line_number}: cannot read {line[:80]!r} ({error}); write "
+            message = (
+                f"cannot read {line[:80]!r} ({error}); write "
                 "`class x_centre y_centre width height`, as fractions of the image size"
-            ) from error
-        if not number.is_integer() or int(number) not in categories:
-            raise DatasetError(
-                f"{file}:{line_number}: class {fields[0]} is outside "
-                f"{min(categories)}..{max(categories)}; "
+            )
+        else:
+            if number.is_integer() and int(number) in categories:
+                rows.append([*xyxy, categories[int(number)], 0, line_number])
+                continue
+            message = (
+                f"class {fields[0]} is outside {min(categories)}..{max(categories)}; "
                 f"correct the label or add its name to {source}"
             )
-        rows.append([categories[int(number)], *xyxy])
-    return np.array(rows).reshape(-1, 5)
+        broken.append(Problem(file, line_number, message))
+    return np.array(rows).reshape(-1, 7), broken
 
 
 def _fields(line: str) -> list[str]:

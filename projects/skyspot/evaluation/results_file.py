@@ -13,7 +13,8 @@ from skyspot.core.boxes import xywh_to_xyxy, xyxy_to_xywh
 from skyspot.core.detections import Detections
 from skyspot.core.errors import DatasetError
 from skyspot.core.files import write_json
-from skyspot.datasets.coco import entry_error, id_key, parse_xywh
+from skyspot.datasets.coco import id_key, parse_xywh
+from skyspot.datasets.problems import ENTRY_ERRORS, cause_of
 from skyspot.datasets.records import ANY_CLASS, Split
 from skyspot.datasets.text import read_json
 from skyspot.evaluation.scores import Scores
@@ -39,8 +40,8 @@ def read_results(file: Path, split: Split, category_offset: int | None = None) -
             if not math.isfinite(score):
                 raise ValueError(f"score {score} is not a number")
             rows[images.find(entry)].append([*parse_xywh(entry["bbox"]), score, number])
-        except (KeyError, OverflowError, TypeError, ValueError) as error:
-            raise entry_error(file, f"detection {index + 1}", error) from error
+        except ENTRY_ERRORS as error:
+            raise DatasetError(f"{file}: detection {index + 1}: {cause_of(error)}") from error
         numbers.add(number)
 
     label_of = _match_categories(file, split, numbers, category_offset)

@@ -1,6 +1,16 @@
 """The figures of one evaluation, and their table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from skyspot.evaluation.matching import Comparison, Matches
+
+# With fewer objects than this, one detection moves a class's AP by several points.
+_COMMON_CLASS_OBJECTS = 50
+_FIGURES = ("AP", "AP50", "AP75", "precision", "recall", "F1")
+_IOU_50, _IOU_75 = 0, 5  # positions among the ten thresholds
 
 
 @dataclass(frozen=True)
@@ -23,9 +33,6 @@ class Scores:
     AP: float | None
     AP50: float | None
     AP75: float | None
-    AP_small: float | None
-    AP_medium: float | None
-    AP_large: float | None
     # Precision, recall and F1 are at IoU 0.5, for detections scoring `threshold` or more.
     precision: float | None
     recall: float | None
@@ -40,6 +47,46 @@ class Scores:
     max_detections: int
     images_at_cap: int
     protocol: str
+    # COCO's protocol has the first three, and VisDrone's the last.
+    AP_small: float | None = None
+    AP_medium: float | None = None
+    AP_large: float | None = None
+    average_recall: dict[str, float | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, comparison: Comparison, matches: Matches, ap: np.ndarray, protocol: str) -> Self:
+        """From (IoU threshold, class) `ap`, which is NaN for a class without objects."""
+        names, objects = comparison.split.class_names, matches.objects.sum(axis=0)
+        threshold, once = matches.best_threshold(), matches.once
+        points = matches.points(np.inf if threshold is None else threshold, once)
+        by_class = np.array([ap.mean(axis=0), ap[_IOU_50], ap[_IOU_75], *points])
+        means = dict(zip(_FIGURES, (matches.mean(row, once) for row in by_class), strict=True))
+        common, cap = objects >= _COMMON_CLASS_OBJECTS, comparison.max_detections
+        of_common = matches.mean(np.where(common, ap[_IOU_50], np.nan), once)
+        return cls(
+            **means,  # type: ignore[arg-type]
+            threshold=threshold,
+            per_class={
+                name: ClassScores(int(objects[label]), *map(fraction, by_class[:, label]))
+                for label, name in enumerate(names)
+            },
+            AP50_common=of_common if objects[~common].any() else None,
+            common_classes=[names[label] for label in np.flatnonzero(common)],
+            split=comparison.split.name,
+            images=len(comparison.found),
+            max_detections=cap,
+            images_at_cap=sum(len(found) >= cap for found in comparison.found),
+            protocol=protocol,
+        )
+
+    @property
+    def headline(self) -> float:
+        """The one figure to compare models by."""
+        return (self.AP50 if self.AP50_common is None else self.AP50_common) or 0.0
+
+    @property
+    def headline_name(self) -> str:
+        return "AP50" if self.AP50_common is None else f"AP50 of {len(self.common_classes)}"
 
     def table(self) -> str:
         total = sum(scores.objects for scores in self.per_class.values())
@@ -51,15 +98,16 @@ class Scores:
         lines = [f"{'class':<{width}}" + "".join(f"{heading:>8}" for heading in headings)]
         for name, objects, s in rows:
             figures = (s.AP, s.AP50, s.AP75, s.precision, s.recall, s.F1)
-            cells = "".join(f"{_figure(figure):>8}" for figure in figures)
+            cells = "".join(f"{shown(figure):>8}" for figure in figures)
             lines.append(f"{name:<{width}}{objects:>8}{cells}")
         lines.append("")
         if self.AP50_common is not None:
             lines.append(f"AP50 over {', '.join(self.common_classes)}: {self.AP50_common:.3f}")
+        by_size = {"AP small": self.AP_small, "medium": self.AP_medium, "large": self.AP_large}
+        further = self.average_recall or by_size
         lines += [
-            f"AP by size: small {_figure(self.AP_small)}, medium {_figure(self.AP_medium)}, "
-            f"large {_figure(self.AP_large)}",
-            f"P, R and F1: at IoU 0.5 and the best confidence threshold, {_figure(self.threshold)}",
+            ", ".join(f"{name} {shown(value)}" for name, value in further.items()),
+            f"P, R and F1: at IoU 0.5 and the best confidence threshold, {shown(self.threshold)}",
             f"Protocol: {self.protocol}; {self.split} split, {self.images} images",
         ]
         if self.images_at_cap:
@@ -69,5 +117,9 @@ class Scores:
         return "\n".join(lines)
 
 
-def _figure(value: float | None) -> str:
+def fraction(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def shown(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"

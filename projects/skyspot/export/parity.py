@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from skyspot.core.boxes import areas, iou
 from skyspot.core.errors import DatasetError, ModelError, NoDatasetError
+from skyspot.core.sampling import spread
 from skyspot.core.spec import ModelSpec
-from skyspot.datasets import find_splits, read_split
+from skyspot.datasets import find_splits, read_split, usual_splits
 from skyspot.datasets.records import Record, Split
 from skyspot.datasets.synthetic import draw_scene
 from skyspot.evaluation.models import score_model
@@ -21,7 +21,6 @@ from skyspot.runtime.predictor import Predictor, padded_window
 from skyspot.runtime.tiling import plan_tiles
 from skyspot.survey.sources import find_images
 
-Item = TypeVar("Item")
 _CALIBRATION_IMAGES, _SCORED_IMAGES, _COMPARED_IMAGES = 128, 500, 4
 _LARGEST_INPUT_PX = 1024  # for calibrating and comparing, a tile of a larger frame will do
 # Room for 16-bit arithmetic, and far less than any fault in the graph would give.
@@ -46,20 +45,20 @@ class Evidence:
                 raise
             # Alternate images, so that none that is scored was calibrated on, unless it is alone.
             self.calibration = images[1::2] or images
-            self.split = _labelled_by(source, _spread(images[::2], _SCORED_IMAGES), data)
+            self.split = _labelled_by(source, spread(images[::2], _SCORED_IMAGES), data)
         else:
             split = read_split(data).with_classes(source.class_names, "the model")
-            self.split = replace(split, records=_spread(split.records, _SCORED_IMAGES))
-            train = read_split(data, "train") if "train" in splits else split
+            self.split = replace(split, records=spread(split.records, _SCORED_IMAGES))
+            train = read_split(data, usual_splits(data)[0]) if "train" in splits else split
             self.calibration, self.labelled = [record.path for record in train.records], True
 
     def calibration_inputs(self) -> Iterator[np.ndarray]:
-        return _inputs(map(read_image, _spread(self.calibration, _CALIBRATION_IMAGES)), self.spec)
+        return _inputs(map(read_image, spread(self.calibration, _CALIBRATION_IMAGES)), self.spec)
 
     def compare_outputs(self, source: Backend, export: Backend) -> str:
         """Cell by cell, which no quantised model would pass."""
         if self.split:
-            images = [read_image(r.path) for r in _spread(self.split.records, _COMPARED_IMAGES)]
+            images = [read_image(r.path) for r in spread(self.split.records, _COMPARED_IMAGES)]
         else:
             rng = np.random.default_rng(0)
             images = [np.asarray(draw_scene(rng)[0]) for _ in range(_COMPARED_IMAGES)]
@@ -83,8 +82,7 @@ class Evidence:
 
     def compare_scores(self, source: Predictor, export: Predictor, max_loss: float) -> str:
         assert self.split
-        scored = (score_model(model, self.split)[0] for model in (source, export))
-        before, after = ((s.AP50 if s.AP50_common is None else s.AP50_common) or 0 for s in scored)
+        before, after = (score_model(model, self.split)[0].headline for model in (source, export))
         truth = "their labels" if self.labelled else "the original's detections"
         finding = (
             f"on {len(self.split.records)} images, AP50 against {truth} goes from "
@@ -117,7 +115,3 @@ def _labelled_by(model: Predictor, images: Sequence[Path], folder: Path) -> Spli
     if not split.object_count():
         raise DatasetError(f"{folder}: the model finds nothing here; give images with objects")
     return split
-
-
-def _spread(items: Sequence[Item], most: int) -> list[Item]:
-    return list(items[:: -(-len(items) // most)])

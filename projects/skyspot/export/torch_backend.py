@@ -38,6 +38,10 @@ class TorchBackend(Backend):
         stored = read_model_file(path)
         if stored.spec is None:
             raise ModelError(f"{path}: not a skyspot model; give a run's {MODEL_FILE}")
+        if not stored.spec.class_names:
+            raise ModelError(
+                f"{path}: it is a backbone alone; give it to `skyspot train --weights`"
+            )
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.name = f"torch on {self.device.type.upper()}"
         with blaming(path):

@@ -41,7 +41,7 @@ def save_picture(image: np.ndarray, found: Detections, path: Path) -> None:
         draw_detections(image, found).save(scratch, "JPEG", quality=90)
 
 
-def draw_detections(image: np.ndarray, found: Detections) -> Image.Image:
+def draw_detections(image: np.ndarray, found: Detections, tags: bool = True) -> Image.Image:
     """Outlines lie outside their boxes. A label goes wherever beside its box it covers no other
     box or label, and is left out if there is no such place. A strip below names the colours."""
     skip = math.ceil(max(image.shape[:2]) / _MAX_SIDE_PX)
@@ -64,15 +64,14 @@ def draw_detections(image: np.ndarray, found: Detections) -> Image.Image:
     ):
         pen.rectangle((left, top, right - 1, bottom - 1), outline=_colour(label), width=weight)
         room.take(left, top, right, bottom)
-    for outline, score, label in zip(
-        outlines.astype(int).tolist(), found.scores.tolist(), labels, strict=True
-    ):
+    tagged = zip(outlines.astype(int).tolist(), found.scores.tolist(), labels, strict=True)
+    for outline, score, label in tagged if tags else ():
         name, figure = (
             _tag(text, label, weight) for text in (found.class_names[label], f"{score:.2f}")
         )
-        for tags in ([name, figure], [figure]):
-            if corner := room.beside(outline, sum(tag.width for tag in tags), figure.height):
-                _paste_row(picture, tags, *corner)
+        for row in ([name, figure], [figure]):
+            if corner := room.beside(outline, sum(tag.width for tag in row), figure.height):
+                _paste_row(picture, row, *corner)
                 break
 
     counts = sorted(Counter(labels).items())

@@ -39,6 +39,14 @@ def read_image(
         return _pixels_of(image, thermal_percentiles, grey)
 
 
+def read_thumbnail(path: Path, side: int) -> np.ndarray:
+    """(side, side) grey. A JPEG is decoded at a fraction of its size."""
+    with _opened(path) as image:
+        image.draft("L", (side, side))
+        pixels = _pixels_of(image, THERMAL_PERCENTILES, grey=True)
+    return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BOX))
+
+
 def as_pixels(
     image: ImageLike,
     thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES,

@@ -23,6 +23,10 @@ def torchvision_extension() -> ModuleType:
         nms=_nms,
         roi_align_forward=_roi_align_forward,
         roi_align_backward=_roi_align_backward,
+        # TOOD's head samples its boxes with these.
+        deform_conv_forward=_deform_forward,
+        deform_conv_backward_input=_deform_backward_input,
+        deform_conv_backward_parameters=_deform_backward_weight,
         # MMDetection's FocalLoss calls these two on CUDA only.
         sigmoid_focal_loss_forward=_focal_forward,
         sigmoid_focal_loss_backward=_focal_backward,
@@ -79,6 +83,38 @@ def _roi_align_backward(
         features = torch.zeros_like(grad_input, requires_grad=True)
         pooled = _roi_align(features, rois, **options)
         grad_input.copy_(torch.autograd.grad(pooled, features, grad_output)[0])
+
+
+def _deform(x: Tensor, offset: Tensor, weight: Tensor, options: dict[str, Any]) -> Tensor:
+    stride, padding, dilation = (
+        (options[f"{k}H"], options[f"{k}W"]) for k in ("d", "pad", "dilation")
+    )
+    return ops.deform_conv2d(
+        x.float(), offset.float(), weight.float(), None, stride, padding, dilation
+    )
+
+
+def _deform_forward(
+    x: Tensor, weight: Tensor, offset: Tensor, output: Tensor, *_: Tensor, **options: Any
+) -> None:
+    output.copy_(_deform(x, offset, weight, options))
+
+
+def _deform_backward_input(*tensors: Tensor, **options: Any) -> None:
+    x, offset, grad_output, grad_x, grad_offset, weight, _ = tensors
+    with torch.enable_grad():
+        x, offset = x.detach().requires_grad_(), offset.detach().requires_grad_()
+        grads = torch.autograd.grad(_deform(x, offset, weight, options), (x, offset), grad_output)
+    grad_x.copy_(grads[0])
+    grad_offset.copy_(grads[1])
+
+
+def _deform_backward_weight(*tensors: Tensor, **options: Any) -> None:
+    x, offset, grad_output, grad_weight, *_ = tensors
+    with torch.enable_grad():  # it is linear in the weights too
+        weight = torch.zeros_like(grad_weight, requires_grad=True)
+        output = _deform(x, offset, weight, options)
+        grad_weight.copy_(torch.autograd.grad(output, weight, grad_output)[0])
 
 
 def _focal(logits: Tensor, labels: Tensor, weight: Tensor, gamma: float, alpha: float) -> Tensor:

@@ -14,7 +14,13 @@ from skyspot.models.mmcv_ops import torchvision_extension
 
 # Printed at import, about optional parts that no model here uses.
 _NOTICES = ("Could not import OneDL", "Line NMS is not compiled")
-_WARNING_NOTICES = "faster_coco_eval is not installed|.*MultiScaleDeformableAttention"
+_WARNING_NOTICES = (
+    "faster_coco_eval is not installed",
+    ".*MultiScaleDeformableAttention",
+    # These two are about calls that MMDetection's own heads make.
+    "DeprecationWarning: `num_anchors`",
+    "torch.meshgrid: in an upcoming release",
+)
 
 
 def import_mmdetection() -> None:
@@ -26,7 +32,7 @@ def import_mmdetection() -> None:
         return not record.getMessage().startswith(_NOTICES)
 
     MMLogger.get_current_instance().addFilter(concerns_users)
-    warnings.filterwarnings("ignore", _WARNING_NOTICES)
+    warnings.filterwarnings("ignore", "|".join(_WARNING_NOTICES))
     with redirect_stdout(io.StringIO()) as printed:
         importlib.import_module("mmdet.datasets")
         importlib.import_module("mmdet.models")

@@ -22,7 +22,7 @@ _TRAINING_KEYS = ("train_cfg", "train_dataloader", "optim_wrapper", "param_sched
 
 def evaluate(job: Job, weights: Path, dump: Path | None = None, tta: bool = False) -> Outcome:
     """Score `weights` as the job's config says. `dump` is MMDetection's pickle of the results."""
-    config = job.load()
+    config = job.load_with_splits()
     with joined(job.launcher, config) as machine:
         folder = choose_work_dir(job.work_dir, f"{job.name}_test")
         with blaming(job.config):

@@ -36,7 +36,7 @@ def train(
 ) -> Outcome:
     """`resume` is a checkpoint, or "auto" for the latest. `minutes` count from `started`."""
     started = started or time.monotonic()
-    config = job.load()
+    config = job.load_with_splits()
     if minutes and "recipe" not in config:
         raise ConfigError(
             f"{job.config}: --minutes needs a recipe, as a plain config has a fixed schedule; "
@@ -76,7 +76,7 @@ def train(
         if is_main_process():
             metainfo = runner.train_dataloader.dataset.metainfo
             spec = ModelSpec(
-                class_names=tuple(metainfo.get("classes", ())),
+                class_names=facts.class_names if facts else tuple(metainfo.get("classes", ())),
                 channels=channels_of(plain["model"]),
                 scaling=scaling_of(plain) or 1.0,
                 suppression=detection_settings(plain["model"]),
@@ -103,6 +103,10 @@ def _read_data(config: dict[str, Any], resuming: bool) -> DataFacts:
     data = Data.of(config)
     assert data.root
     split = read_split(data.root, data.train)
+    if data.val is None:
+        check_images(split)
+        _say(f"{len(split.records)} images; any labels are left unused")
+        return DataFacts((), scaling=scaling_of(config) or 1.0, images=len(split.records))
     if data.classes:
         split = split.with_classes(data.classes, "the config")
     # Fine-tuning may learn new classes. If they are the old ones, it keeps their old order.
@@ -139,9 +143,9 @@ def _set_amp(config: dict[str, Any], amp: bool | None, cuda: bool) -> None:
 
 def _final_metrics(runner: Runner) -> dict[str, Any]:
     """The loop validates after its last step, unless it was resumed with none left to take."""
-    if runner.val_loop is None:
-        return {}
     logged = runner.message_hub.log_scalars
+    if runner.val_loop is None:
+        return {"loss": round(logged["train/loss"].mean(50), 4)} if "train/loss" in logged else {}
     metrics = {
         k.removeprefix("val/"): v.current() for k, v in logged.items() if k.startswith("val/")
     }

@@ -6,7 +6,7 @@ from typing import Any
 from mmengine.runner import Runner
 
 from skyspot.core.errors import ModelError
-from skyspot.training.checkpoints import read_checkpoint
+from skyspot.training.checkpoints import HUB, read_checkpoint
 
 
 def detector_of(runner: Runner) -> Any:
@@ -17,7 +17,7 @@ def detector_of(runner: Runner) -> Any:
     return model
 
 
-def check_fit(runner: Runner, source: Path, exact: bool) -> None:
+def check_fit(runner: Runner, source: str | Path, exact: bool) -> None:
     """Unless `exact`, as for fine-tuning, it is enough that most of the model is filled."""
     wanted, weights = detector_of(runner).state_dict(), read_checkpoint(source)["state_dict"]
     shapes = {k.removeprefix("module."): getattr(v, "shape", None) for k, v in weights.items()}
@@ -31,6 +31,7 @@ def check_fit(runner: Runner, source: Path, exact: bool) -> None:
         )
 
 
-def local_start_weights(config: dict[str, Any]) -> Path | None:
-    source = config.get("load_from")
-    return Path(source) if source and "://" not in str(source) else None
+def local_start_weights(config: dict[str, Any]) -> str | None:
+    """Those that `read_checkpoint` reads by itself."""
+    source = str(config.get("load_from") or "")
+    return source if source and "://" not in source.removeprefix(HUB) else None

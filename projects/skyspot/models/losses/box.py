@@ -1,4 +1,4 @@
-"""Box losses of the form 1 - similarity. A stock head needs `reg_decoded_bbox=True` for them."""
+"""The box losses of the two papers. A stock head needs `reg_decoded_bbox=True` for them."""
 
 from abc import ABC, abstractmethod
 
@@ -18,6 +18,9 @@ class SimilarityLoss(nn.Module, ABC):
     def similarity(self, pred: Tensor, truth: Tensor) -> Tensor:
         """(N,) for (N, 4) xyxy boxes in pixels. YOLO also takes it as the objectness target."""
 
+    def losses(self, pred: Tensor, truth: Tensor) -> Tensor:
+        return 1 - self.similarity(pred, truth)
+
     def forward(
         self,
         pred: Tensor,
@@ -28,7 +31,7 @@ class SimilarityLoss(nn.Module, ABC):
     ) -> Tensor:
         if weight is not None and weight.ndim > 1:  # stock heads give one for each coordinate
             weight = weight.mean(dim=-1)
-        losses = 1 - self.similarity(pred, target)
+        losses = self.losses(pred, target)
         if avg_factor is None and not reduction_override:
             avg_factor = max(len(losses), 1)  # the mean of no boxes is 0, not NaN
         reduced = weight_reduce_loss(losses, weight, reduction_override or "mean", avg_factor)

@@ -63,8 +63,14 @@ class GENetBlock(nn.Module):
             nn.Linear(4 * channels, channels),
         )
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.mix(self.depthwise(x).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+    def forward(self, x: Tensor, visible: Tensor | None = None) -> Tensor:
+        """With a (B, 1, H, W) mask, nothing passes from the hidden cells to the visible ones."""
+        y = self.depthwise(x if visible is None else x * visible).permute(0, 2, 3, 1)
+        for layer in self.mix:
+            if visible is not None and isinstance(layer, GlobalResponseNorm):
+                y = y * visible.permute(0, 2, 3, 1)
+            y = layer(y)
+        return x + y.permute(0, 3, 1, 2)
 
 
 @MODELS.register_module()

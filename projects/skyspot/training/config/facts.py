@@ -7,6 +7,7 @@ import numpy as np
 
 from skyspot.core.boxes import sizes_wh
 from skyspot.core.errors import ConfigError
+from skyspot.core.sampling import spread
 from skyspot.core.spec import Scaling
 from skyspot.datasets.records import Split
 from skyspot.media.images import is_grey, read_image
@@ -88,5 +89,5 @@ def _object_sizes(split: Split, scaling: Scaling) -> np.ndarray:
 
 def _channels_of(split: Split) -> int:
     """One if a spread of the frames are all grey."""
-    spread = split.records[:: -(-len(split.records) // _FRAMES_LOOKED_AT)]
-    return 1 if all(is_grey(read_image(record.path)) for record in spread) else 3
+    some = spread(split.records, _FRAMES_LOOKED_AT)
+    return 1 if all(is_grey(read_image(record.path)) for record in some) else 3

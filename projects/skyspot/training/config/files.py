@@ -33,22 +33,22 @@ _DERIVED_KEYS = {
     "test_evaluator",
     "val_evaluator",
 }
+_RECIPE_KEYS = ("recipe", "optim_wrapper", "custom_hooks")
+SHIPPED_FOLDER = Path(str(files("skyspot.configs")))
 
 
 def shipped_configs() -> dict[str, Path]:
-    folder = Path(str(files("skyspot.configs")))
-
     def is_leaf(file: Path) -> bool:
-        return not file.relative_to(folder).parts[0].startswith("_")
+        return not any(part.startswith("_") for part in file.relative_to(SHIPPED_FOLDER).parts)
 
-    return {file.stem: file for file in sorted(folder.glob("**/*.py")) if is_leaf(file)}
+    return {file.stem: file for file in sorted(SHIPPED_FOLDER.glob("**/*.py")) if is_leaf(file)}
 
 
-def find_config(name: str | Path) -> Path:
+def find_config(name: str | Path, shipped: dict[str, Path] | None = None) -> Path:
     """A file, or the name of a shipped config."""
     if Path(name).is_file():
         return Path(name)
-    shipped = shipped_configs()
+    shipped = shipped or shipped_configs()
     if str(name).removesuffix(".py") in shipped:
         return shipped[str(name).removesuffix(".py")]
     raise ConfigError(
@@ -56,11 +56,17 @@ def find_config(name: str | Path) -> Path:
     )
 
 
-def load_config(path: Path, overrides: dict[str, Any] | None = None) -> dict[str, Any]:
-    try:
-        config = Config.fromfile(str(path))
-    except Exception as error:  # a config is a Python program, and can fail in any way
-        raise ConfigError(f"{path}: {type(error).__name__}: {error}; correct the config") from error
+def load_config(
+    path: Path, overrides: dict[str, Any] | None = None, recipe: str | None = None
+) -> dict[str, Any]:
+    config = _read(path)
+    if recipe:
+        recipes = {file.stem: file for file in SHIPPED_FOLDER.glob("_base_/recipes/*.py")}
+        other = _read(find_config(recipe, recipes))
+        if "recipe" not in config or "recipe" not in other:
+            raise ConfigError(f"--recipe {recipe}: both it and {path} must have a `recipe`")
+        for key in _RECIPE_KEYS:
+            config[key] = other.get(key, [])
     try:
         known = {*config, *_RUNNER_KEYS, *_OUR_KEYS}
         for key in {dotted.split(".")[0] for dotted in overrides or {}} - known:
@@ -74,6 +80,13 @@ def load_config(path: Path, overrides: dict[str, Any] | None = None) -> dict[str
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from error
     return merged
+
+
+def _read(path: Path) -> Config:
+    try:
+        return Config.fromfile(str(path))
+    except Exception as error:  # a config is a Python program, and can fail in any way
+        raise ConfigError(f"{path}: {type(error).__name__}: {error}; correct the config") from error
 
 
 def _check_keys(config: dict[str, Any]) -> None:

@@ -28,7 +28,7 @@ class _Section:
 class Data(_Section):
     root: str | None = None  # relative to the current folder, as --data is
     train: str = "train"
-    val: str = "val"
+    val: str | None = "val"  # None for pre-training, which needs no labels
     test: str | None = None  # what tools/test.py scores; by default, `val`
     classes: tuple[str, ...] | None = None  # by default, the training split's
 

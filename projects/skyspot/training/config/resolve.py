@@ -40,7 +40,8 @@ def resolve(
             "scaling": recipe.scaling or facts.scaling,
             "channels": channels_of(config["model"]),
         }
-        config |= _scoring(recipe, loading, machine)
+        if data.val:
+            config |= _scoring(recipe, loading, machine)
         if facts.images:
             config |= _training(config, recipe, loading, facts, machine, minutes)
     else:
@@ -157,6 +158,7 @@ def _training(
     warmup = max(warmup, recipe.schedule.get("warmup_steps", 0))
     schedule |= recipe.schedule | {"warmup_steps": warmup}
     hooks = [{"type": "ClockHook", "steps": steps, "minutes": minutes}, schedule]
+    hooks.append({"type": "IgnoredRegionsHook"})
     if recipe.ema is not None:
         hooks.append({"type": "RampedEMAHook", **recipe.ema})
     if recipe.compile:

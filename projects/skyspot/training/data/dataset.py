@@ -24,7 +24,7 @@ class DroneDataset(BaseDetDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         split = read_split(self.data_root, self.split)
-        names = self._metainfo.setdefault("classes", split.class_names)
+        names = self._metainfo["classes"] = self._metainfo.get("classes") or split.class_names
         return [
             {
                 "img_path": str(record.path),

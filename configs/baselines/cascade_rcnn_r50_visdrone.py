@@ -1,0 +1,5 @@
+_base_ = [
+    "../_base_/models/cascade_rcnn_r50.py",
+    "../_base_/datasets/visdrone.py",
+    "../_base_/recipes/frames.py",
+]

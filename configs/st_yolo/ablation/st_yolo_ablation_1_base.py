@@ -1,0 +1,1 @@
+_base_ = "../../baselines/yolov5s_visdrone.py"

@@ -1,0 +1,1 @@
+_base_ = "../st_yolo_visdrone.py"

@@ -1,0 +1,3 @@
+_base_ = "../../baselines/yolov5s_visdrone.py"
+
+model = dict(bbox_head=dict(loss_bbox=dict(type="InnerIoULoss", measure="ciou", ratio=0.8)))

@@ -1,0 +1,5 @@
+_base_ = [
+    "../_base_/models/st_yolo.py",
+    "../_base_/datasets/uavdt.py",
+    "../_base_/recipes/st_yolo.py",
+]

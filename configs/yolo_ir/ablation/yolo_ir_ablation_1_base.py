@@ -1,0 +1,1 @@
+_base_ = "../../baselines/yolov7_hit_uav.py"

@@ -1,0 +1,9 @@
+_base_ = "../../baselines/yolov7_hit_uav.py"
+
+model = dict(
+    data_preprocessor=dict(
+        mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], pad_value=0
+    ),
+    backbone=dict(_delete_=True, type="GENet", size="tiny"),
+    neck=dict(in_channels=[192, 384, 768]),
+)

@@ -1,0 +1,3 @@
+_base_ = "../../baselines/yolov7_hit_uav.py"
+
+model = dict(neck=dict(bifpn=True))

@@ -1,0 +1,1 @@
+_base_ = "../yolo_ir_hit_uav.py"

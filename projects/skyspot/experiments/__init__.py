@@ -1,0 +1,1 @@
+"""Several configs, trained and scored alike, in one table."""
