@@ -14,7 +14,7 @@ import skyspot
 from skyspot.datasets import read_split
 from skyspot.evaluation.models import score_model
 from skyspot.evaluation.stress import Change, as_bytes
-from skyspot.media.images import as_pixels
+from skyspot.media.images import as_frame
 from skyspot.media.scaling import to_input_scale
 
 
@@ -26,9 +26,11 @@ def compressed(image: np.ndarray, _: np.random.Generator) -> np.ndarray:
 CHANGES: dict[str, Change] = {
     "unchanged": lambda x, _: x,
     "inverted": lambda x, _: 255 - x,
-    "stretched, 1st to 99th percentile": lambda x, _: as_pixels(x.astype(np.float32)),
-    "0.7 times the size": lambda x, _: to_input_scale(x, 0.7)[0],
-    "1.5 times the size": lambda x, _: to_input_scale(x, 1.5)[0],
+    "stretched, 1st to 99th percentile": lambda x, _: (
+        as_frame(x.astype(np.float32), (1, 99)).pixels
+    ),
+    "0.7 times the size": lambda x, _: to_input_scale(x, 0.7),
+    "1.5 times the size": lambda x, _: to_input_scale(x, 1.5),
     "half the contrast": lambda x, _: as_bytes(x / 2 + 64),
     "gamma 0.6": lambda x, _: as_bytes(255 * (x / 255) ** 0.6),
     "blur, sigma 1 px": lambda x, _: np.asarray(

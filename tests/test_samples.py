@@ -160,7 +160,7 @@ def test_spots_fall_on_objects_and_mistakes_in_their_shares(samples_of):
 def test_a_dataset_beyond_the_cache_is_all_seen_with_few_reads(tmp_path, monkeypatch):
     root, reads = write_coco(tmp_path, counts=[("train", 400)]), []
     monkeypatch.setattr(
-        frames, "read_image", lambda path, grey: reads.append(path) or read_image(path)
+        frames, "read_image", lambda path, _, grey: reads.append(path) or read_image(path)
     )
     dataset = {"type": "mmdet.DroneDataset", "data_root": str(root), "split": "train"}
     crops = CropSamples(dataset=dataset, size=32, channels=1, cache_mb=1, packed=True)

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skyspot.api import Detections, SkyspotError, load, read_image
+    from skyspot.api import Detections, PositionError, SkyspotError, load, read_image, read_pose
 
 __version__ = "0.1.0"
-__all__ = ["Detections", "SkyspotError", "load", "read_image"]
+__all__ = ["Detections", "PositionError", "SkyspotError", "load", "read_image", "read_pose"]
 
 
 def __getattr__(name: str) -> Any:

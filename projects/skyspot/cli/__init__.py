@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from skyspot import __version__
 from skyspot.cli import benchmark, check, convert, demo, detect, evaluate, export, test, train
-from skyspot.core.errors import SkyspotError
+from skyspot.core.errors import SkyspotError, needing
 
 _COMMANDS = {
     "detect": detect,
@@ -21,17 +21,6 @@ _COMMANDS = {
     "export": export,
     "demo": demo,
 }
-_TRAIN_EXTRA = (
-    "cv2",
-    "huggingface_hub",
-    "mmcv",
-    "mmdet",
-    "mmengine",
-    "onnx",
-    "onnxscript",
-    "safetensors",
-    "torch",
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,18 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be beyond the console's script
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args.run(args)
+        with needing("this command"):
+            args.run(args)
     except (SkyspotError, OSError) as error:
         return _fail(str(error))
-    except ImportError as error:
-        if "libGL" in str(error):
-            return _fail(
-                "OpenCV's desktop build needs libGL, which this system lacks; install it (libgl1), "
-                'or run: pip install --force-reinstall --no-deps "opencv-python-headless<4.13"'
-            )
-        if str(error.name).split(".")[0] in _TRAIN_EXTRA:
-            return _fail('this command needs the training stack; run: pip install ".[train]"')
-        raise
+    except MemoryError:
+        return _fail("there is not enough memory for this input; close other programs, or split it")
     except KeyboardInterrupt:
         print("\nskyspot: interrupted", file=sys.stderr)
         return 130

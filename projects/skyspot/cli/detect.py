@@ -1,70 +1,81 @@
-"""Find objects in images; writes detections.csv and a picture of each image."""
+"""Find, count and place objects in photos and videos."""
 
 import argparse
 import sys
-import time
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skyspot.cli.model_options import add_backend_option, fraction
-from skyspot.core.errors import ConfigError, DatasetError
-
-if TYPE_CHECKING:
-    from skyspot.survey.detect import Tally
+from skyspot.core.errors import DatasetError
 
 _PROBLEMS_SHOWN = 10
-# OpenVINO takes longer to start than ONNX Runtime, and needs about this many pixels to catch up.
-_SMALL_JOB_PIXELS = 50_000_000
+_COURSE = "course"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", type=Path, nargs="+", metavar="SOURCE", help="images or folders")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the results")
-    parser.add_argument("--model", help="a model file; default: the shipped thermal model")
-    parser.add_argument(
+    add = parser.add_argument
+    add("sources", type=Path, nargs="+", metavar="SOURCE", help="photos, videos or folders")
+    add("--out", type=Path, required=True, metavar="DIR", help="an unfinished search there resumes")
+    add("--model", help="a model file; default: the shipped thermal model")
+    add(
         "--conf", type=fraction, metavar="X", help="the lowest score kept; default: the model's own"
     )
-    parser.add_argument(
-        "--scale", type=_scale, metavar="X", help="resize images by this, not as the model says"
-    )
-    parser.add_argument("--no-pictures", action="store_true", help="write the tables only")
-    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
+    add("--scale", type=_scale, metavar="X", help="resize frames by this, whatever their pose")
+    add("--black-hot", action="store_true", help="warm is dark in frames that have no raw data")
+    add("--colour", "--color", action="store_true", help="let a grey model search colour frames")
+    add("--video", action="store_true", help="also write each video with its tracks drawn in")
+    add("--no-pictures", action="store_true", help="write no annotated photos")
+    add("--overwrite", action="store_true", help="replace earlier results in DIR")
     add_backend_option(parser)
+    add = parser.add_argument_group("positions, where a file does not record these").add_argument
+    add("--pitch", type=float, metavar="DEGREES", help="of the gimbal; -90 is straight down")
+    add("--yaw", type=_yaw, metavar="DEGREES", help=f"from north; `{_COURSE}` is the way flown")
+    add("--fov", type=float, metavar="DEGREES", help="the diagonal field of view")
+    add("--height", type=float, metavar="M", help="of the camera, above take-off")
+    add("--ground", type=float, metavar="M", help="of the ground, above take-off; for every file")
 
 
 def run(args: argparse.Namespace) -> None:
-    from skyspot.api import load
-    from skyspot.media.images import pixel_count
+    from skyspot.api import load_for
+    from skyspot.core.progress import progress_bar
     from skyspot.survey.detect import detect
-    from skyspot.survey.sources import find_images
-    from skyspot.survey.tables import DETECTIONS_FILE, IMAGES_FILE
+    from skyspot.survey.looking import Settings
+    from skyspot.survey.pose import Supplied
+    from skyspot.survey.review import REVIEW_FILE
+    from skyspot.survey.sources import find_media, rough_pixel_count
+    from skyspot.survey.tables import IMAGES_FILE
 
-    images = find_images(args.sources)
-    if not args.overwrite and any((args.out / n).exists() for n in (DETECTIONS_FILE, IMAGES_FILE)):
-        raise ConfigError(f"{args.out} holds earlier results; choose another --out, or --overwrite")
-    is_onnx = Path(args.model or "shipped.onnx").suffix.lower() == ".onnx"
-    is_small = len(images) * pixel_count(images[0]) < _SMALL_JOB_PIXELS
-    model = load(args.model, args.backend or ("onnxruntime" if is_onnx and is_small else None))
-    if args.scale:
-        model.spec = replace(model.spec, scaling=args.scale)
-    conf = model.conf if args.conf is None else args.conf
-    print(f"{model.backend}, keeping scores of {conf:.2f} or more", file=sys.stderr)
-
-    tally = detect(model, images, args.out, conf, not args.no_pictures, _Progress(len(images)))
-    counts = ", ".join(f"{name} {tally.objects[name]}" for name in model.class_names)
-    print(f"Found in {tally.images} of {len(images)} images: {counts}\nResults: {args.out}")
-    if tally.made_grey:
-        print(
-            f"skyspot: {tally.made_grey} colour images were shown in grey to a model trained on "
-            "grey ones. A thermal model misses most objects in visible-light photos",
-            file=sys.stderr,
+    yaw = None if args.yaw == _COURSE else args.yaw
+    supplied = Supplied(args.pitch, yaw, args.fov, args.height, args.ground)
+    files = find_media(args.sources)
+    model = load_for(rough_pixel_count(files), args.model, args.backend)
+    settings = Settings(
+        model.conf if args.conf is None else args.conf,
+        args.scale,
+        supplied,
+        follow_course=args.yaw == _COURSE,
+        black_hot=args.black_hot,
+        colour=args.colour,
+        pictures=not args.no_pictures,
+        video=args.video,
+    )
+    print(f"{model.backend}, keeping scores of {settings.conf:.2f} or more", file=sys.stderr)
+    with progress_bar("searching", len(files), leave=False) as bar:
+        found = detect(
+            model, files, args.out, settings, args.overwrite, lambda n: bar.update(n - bar.n)
         )
-    if tally.interrupted:
+
+    counts = ", ".join(f"{name} {count}" for name, count in found.counts.items())
+    print(f"Found in {found.searched} of {len(files)} files: {counts}")
+    print(f"Review: {args.out / REVIEW_FILE}")
+    for remark in found.remarks:
+        print(f"skyspot: {remark}", file=sys.stderr)
+    if found.interrupted:
         raise KeyboardInterrupt
-    if tally.problems:
-        heading = f"{len(tally.problems)} files were not searched; {IMAGES_FILE} lists them"
-        raise DatasetError("\n".join([heading, *tally.problems[:_PROBLEMS_SHOWN]]))
+    if found.problems:
+        heading = f"{len(found.problems)} files were not searched whole; {IMAGES_FILE} lists them"
+        raise DatasetError("\n".join([heading, *found.problems[:_PROBLEMS_SHOWN]]))
+    if not found.searched:
+        raise DatasetError("no file was searched")
 
 
 def _scale(text: str) -> float:
@@ -73,13 +84,5 @@ def _scale(text: str) -> float:
     return float(text)
 
 
-class _Progress:
-    def __init__(self, total: int) -> None:
-        self.total, self.shown = total, time.monotonic()
-        self.end = "\r" if sys.stderr.isatty() else "\n"
-        self.interval_s = 0.5 if sys.stderr.isatty() else 30  # a log file keeps every line
-
-    def __call__(self, tally: "Tally") -> None:
-        if time.monotonic() - self.shown >= self.interval_s:
-            self.shown = time.monotonic()
-            print(f"{tally.images} of {self.total} images", end=self.end, file=sys.stderr)
+def _yaw(text: str) -> float | str:
+    return _COURSE if text.lower() == _COURSE else float(text)

@@ -29,14 +29,36 @@ class TrainingError(SkyspotError):
     """A run cannot go on."""
 
 
+class PositionError(SkyspotError):
+    """A pixel cannot be placed on the ground."""
+
+
+_EXTRAS = {
+    "train": "cv2 huggingface_hub mmcv mmdet mmengine onnx onnxscript safetensors torch "
+    "torchvision",
+    "openvino": "openvino",
+    "tensorrt": "cuda tensorrt",
+}
+HEADLESS_OPENCV = 'pip install --force-reinstall --no-deps "opencv-python-headless<4.13"'
+
+
 @contextmanager
-def needing(extra: str, user: str) -> Iterator[None]:
-    """Around imports of what the optional `extra` installs."""
+def needing(user: str) -> Iterator[None]:
+    """Around imports of what an optional extra installs, to say which one is missing."""
     try:
         yield
-    except ModuleNotFoundError as error:
+    except ImportError as error:
+        package = str(error.name).split(".")[0]
+        if package == "cv2" and "cannot open shared object" in str(error):
+            raise ConfigError(
+                f"OpenCV's desktop build cannot start here ({error}); run: {HEADLESS_OPENCV}"
+            ) from error
+        extra = next((name for name in _EXTRAS if package in _EXTRAS[name].split()), None)
+        if not (extra and isinstance(error, ModuleNotFoundError)):
+            raise
         raise ConfigError(
-            f'{user} needs {error.name}, which is not installed; run: pip install ".[{extra}]"'
+            f"{user} needs {package}, from the `{extra}` extra; in the clone, run: "
+            f'pip install ".[{extra}]"'
         ) from error
 
 

@@ -2,9 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 
 @contextmanager
@@ -36,13 +37,34 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    with writing(path) as file:
+        file.write(text)
 
 
 def write_json(path: Path, content: object, indent: int | None = None) -> None:
     write_text(path, json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_json_lists(path: Path, head: Mapping[str, object], **lists: Iterable[object]) -> None:
+    """An object of `head`'s entries and of `lists`, which are never all in memory."""
+    with writing(path) as file:
+        file.write(json.dumps(head).removesuffix("}"))
+        for key, items in lists.items():
+            file.write(f', "{key}": [')
+            for number, item in enumerate(items):
+                file.write(f"{',' * (number > 0)}\n{json.dumps(item, allow_nan=False)}")
+            file.write("\n]")
+        file.write("}\n")
 
 
 def numbered_paths(path: Path) -> Iterator[Path]:

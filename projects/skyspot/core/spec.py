@@ -6,11 +6,14 @@ from typing import Any, Self
 
 from skyspot.core.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added metres_per_px
 SPEC_KEY = "skyspot.spec"  # in a model file's header or metadata
-THERMAL_PERCENTILES = (1.0, 99.0)
+# People are often under 1% of a frame and its warmest part, so a deeper cut would burn them out.
+THERMAL_PERCENTILES = (0.1, 99.9)
 # A factor, where 1 keeps native pixels, or limits on the (long, short) side to letterbox into.
 Scaling = float | tuple[int, int]
+# The root of the area of a box around each, seen from a drone.
+PERSON_SIZE_M, CAR_SIZE_M = 1.0, 3.2
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class ModelSpec:
     score_threshold: float | None = None
     # Mean root of box area at input scale, which is the NWD constant.
     object_size_px: float | None = None
+    # About what a pixel of its input covered in training, if its classes tell.
+    metres_per_px: float | None = None
     # About what one pass needs in memory, which decides when a frame is tiled.
     bytes_per_pixel: int = 1000
     training_data: str = ""

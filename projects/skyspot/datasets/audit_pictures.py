@@ -13,7 +13,7 @@ from skyspot.datasets.audit import Audit, object_sizes
 from skyspot.datasets.records import Record
 from skyspot.media.closeups import closeup
 from skyspot.media.drawing import draw_detections
-from skyspot.media.images import read_image
+from skyspot.media.images import read_picture
 from skyspot.pages.charts import Chart
 
 Tile = tuple[Image.Image, str]
@@ -30,13 +30,13 @@ def save_pictures(found: Audit, folder: Path) -> None:
         _save_sheet(tiles, 3, 640, folder / f"labels_{name}.jpg")
     doubts = spread([doubt for doubt in found.doubts if doubt.record.path not in faulty], 24)
     tiles = [
-        (closeup(read_image(r.path), r.xyxy[row], side_px=280), f"{r.path.name}\n{message}")
+        (closeup(read_picture(r.path), r.xyxy[row], side_px=280), f"{r.path.name}\n{message}")
         for r, row, message in doubts
     ]
     _save_sheet(tiles, 6, 280, folder / "doubtful.jpg")
     pairs = [(twin, names) for names, twins in found.shared.items() for twin in twins]
     tiles = [
-        (Image.fromarray(read_image(path)), f"{name}: {path.name}\nlikeness {twin.likeness}")
+        (Image.fromarray(read_picture(path)), f"{name}: {path.name}\nlikeness {twin.likeness}")
         for twin, names in spread(pairs, 9)
         for name, path in zip(names, twin[:2], strict=True)
     ]
@@ -60,7 +60,7 @@ def _sizes(found: Audit) -> Chart:
 def _labelled(record: Record, names: tuple[str, ...]) -> Image.Image:
     labels = np.where(record.ignored, len(names), record.labels)
     boxes = Detections(record.xyxy, np.ones(len(labels)), labels, (*names, "ignored"))
-    return draw_detections(read_image(record.path), boxes, tags=False)
+    return draw_detections(read_picture(record.path), boxes, tags=())
 
 
 def _save_sheet(tiles: Sequence[Tile], columns: int, side_px: int, path: Path) -> None:

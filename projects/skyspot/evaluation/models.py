@@ -1,7 +1,6 @@
 """Scoring a model through the predictor, whatever its backend."""
 
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from skyspot.datasets.records import Split
 from skyspot.evaluation.protocols import PROTOCOLS
 from skyspot.evaluation.scores import Scores
 from skyspot.evaluation.stress import Change
-from skyspot.media.images import read_image
+from skyspot.media.images import as_frame
 from skyspot.runtime.predictor import Predictor
 
 
@@ -24,11 +23,9 @@ def score_model(
     def look(predictor: Predictor, path: Path) -> Detections:
         if change is None:
             return predictor.for_scoring(path)
-        image = read_image(path, predictor.spec.thermal_percentiles)
-        changed = change(image, np.random.default_rng(zlib.crc32(ascii(path.name).encode())))
-        found = predictor.for_scoring(changed)
-        back = np.divide(image.shape[1::-1], changed.shape[1::-1])
-        return replace(found, xyxy=found.xyxy * np.tile(back, 2))
+        frame = as_frame(path, predictor.spec.thermal_percentiles)
+        rng = np.random.default_rng(zlib.crc32(ascii(path.name).encode()))
+        return predictor.for_scoring(frame._replace(pixels=change(frame.pixels, rng)))
 
     check_images(split)
     found = list(model.each([record.path for record in split.records], look))

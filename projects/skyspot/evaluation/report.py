@@ -11,10 +11,10 @@ from skyspot.core.errors import DatasetError
 from skyspot.evaluation.analysis import Analysis
 from skyspot.evaluation.mistakes import Mistake
 from skyspot.evaluation.scores import shown
-from skyspot.media.closeups import DETECTED, LABELLED, closeup
-from skyspot.media.images import read_image
+from skyspot.media.closeups import DETECTED, LABELLED, closeup, jpeg_bytes
+from skyspot.media.images import read_picture
 from skyspot.pages.charts import Chart
-from skyspot.pages.html import embedded, write_page
+from skyspot.pages.html import data_url, write_page
 
 REPORT_FILE = "report.html"
 _TILES, _TILES_OF_AN_IMAGE = 24, 2
@@ -84,7 +84,7 @@ def _tiles(
             continue
         record, found = analysis.split.records[image], analysis.found[image]
         try:
-            pixels = read_image(record.path)
+            pixels = read_picture(record.path)
         except DatasetError:
             used[image] = _TILES_OF_AN_IMAGE
             continue
@@ -92,6 +92,6 @@ def _tiles(
             (record.xyxy[~record.ignored], LABELLED),
             (found.xyxy[found.scores >= analysis.threshold], DETECTED),
         ]
-        picture = embedded(closeup(pixels, xyxy, others))
+        picture = data_url(jpeg_bytes(closeup(pixels, xyxy, others)), "image/jpeg")
         name = analysis.split.class_names[label]
         yield picture, name, f"{score:.2f}, {why}" if scored else why, record.path.name

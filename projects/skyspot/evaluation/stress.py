@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from skyspot.media.scaling import to_input_scale
+from skyspot.media.scaling import resized, to_input_scale
 
 # From a grey or RGB uint8 image to another, of any size.
 Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -49,8 +49,7 @@ def blur(image: np.ndarray, _: np.random.Generator) -> np.ndarray:
 
 def half_resolution(image: np.ndarray, _: np.random.Generator) -> np.ndarray:
     """Enlarged again, so that objects keep their size and lose their detail."""
-    half = Image.fromarray(to_input_scale(image, 0.5)[0])
-    return np.asarray(half.resize(image.shape[1::-1], Image.Resampling.BILINEAR))
+    return resized(to_input_scale(image, 0.5), image.shape[:2])
 
 
 def _like(image: np.ndarray, plane: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ def export(
     with tempfile.TemporaryDirectory(dir=out.parent, ignore_cleanup_errors=True) as scratch:
         draft = Path(scratch, "draft", out.name)
         draft.parent.mkdir()
-        with needing(backend, f"--format {form}"):
+        with needing(f"--format {form}"):
             _write(weights, source, draft, evidence if int8 else None)
         exported = open_backend(draft, backend)
         findings = [] if int8 else [evidence.compare_outputs(source, exported)]

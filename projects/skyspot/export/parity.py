@@ -14,12 +14,12 @@ from skyspot.datasets import find_splits, read_split, usual_splits
 from skyspot.datasets.records import Record, Split
 from skyspot.datasets.synthetic import draw_scene
 from skyspot.evaluation.models import score_model
-from skyspot.media.images import is_image_name, read_image, read_size
+from skyspot.media.images import ImageLike, as_frame, is_image_name, read_size
 from skyspot.media.scaling import to_input_scale
 from skyspot.runtime.backends.base import Backend
 from skyspot.runtime.predictor import Predictor, padded_window
 from skyspot.runtime.tiling import plan_tiles
-from skyspot.survey.sources import find_images
+from skyspot.survey.sources import find_media
 
 _CALIBRATION_IMAGES, _SCORED_IMAGES, _COMPARED_IMAGES = 128, 500, 4
 _LARGEST_INPUT_PX = 1024  # for calibrating and comparing, a tile of a larger frame will do
@@ -40,7 +40,7 @@ class Evidence:
         try:
             splits = find_splits(data)
         except NoDatasetError:
-            images = list(filter(is_image_name, find_images([data])))
+            images = list(filter(is_image_name, find_media([data])))
             if not images:
                 raise
             # Alternate images, so that none that is scored was calibrated on, unless it is alone.
@@ -53,12 +53,13 @@ class Evidence:
             self.calibration, self.labelled = [record.path for record in train.records], True
 
     def calibration_inputs(self) -> Iterator[np.ndarray]:
-        return _inputs(map(read_image, spread(self.calibration, _CALIBRATION_IMAGES)), self.spec)
+        return _inputs(spread(self.calibration, _CALIBRATION_IMAGES), self.spec)
 
     def compare_outputs(self, source: Backend, export: Backend) -> str:
         """Cell by cell, which no quantised model would pass."""
+        images: list[ImageLike]
         if self.split:
-            images = [read_image(r.path) for r in spread(self.split.records, _COMPARED_IMAGES)]
+            images = [r.path for r in spread(self.split.records, _COMPARED_IMAGES)]
         else:
             rng = np.random.default_rng(0)
             images = [np.asarray(draw_scene(rng)[0]) for _ in range(_COMPARED_IMAGES)]
@@ -96,9 +97,9 @@ class Evidence:
         return finding
 
 
-def _inputs(images: Iterable[np.ndarray], spec: ModelSpec) -> Iterator[np.ndarray]:
+def _inputs(images: Iterable[ImageLike], spec: ModelSpec) -> Iterator[np.ndarray]:
     for number, original in enumerate(images):
-        image, _ = to_input_scale(original, spec.scaling)
+        image = to_input_scale(as_frame(original, spec.thermal_percentiles).pixels, spec.scaling)
         tiles = plan_tiles(image.shape[:2], _LARGEST_INPUT_PX**2, _LARGEST_INPUT_PX)
         yield padded_window(image, tiles[number % len(tiles)].window, spec.channels)
 

@@ -1,5 +1,6 @@
 """An enlarged view of one box and its surroundings."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,3 +28,8 @@ def closeup(
         for box in ((boxes - [left, top, left, top]) * (side_px / view) + [-2, -2, 1, 1]).tolist():
             pen.rectangle(box, outline=colour, width=2 if colour == SUBJECT else 1)
     return picture
+
+
+def jpeg_bytes(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "JPEG", quality=85)
+    return file.getvalue()

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from skyspot.core.detections import Detections
 from skyspot.core.files import numbered_paths, replacing
 
-PICTURE_SUFFIX = ".found.jpg"
+PICTURE_SUFFIX, VIDEO_SUFFIX = ".found.jpg", ".found.mp4"
 _COLOURS = ("#ffd400", "#00e0ff", "#ff5ca8", "#5cff7a", "#ff8c1a", "#b894ff", "#ffffff", "#ff6b6b")
 _MIN_SIDE_PX, _MAX_SIDE_PX = 480, 8192  # of the picture's long side
 _LABEL_PX = 12
@@ -24,15 +24,15 @@ _CELL_PX = 4  # of the map of what is taken
 _LETTERING = threading.Lock()  # FreeType's faces are not for sharing between threads
 
 
-def picture_names(images: Sequence[Path]) -> list[Path]:
+def result_names(images: Sequence[Path]) -> list[str]:
     """Relative names that keep the images' subfolders, and that differ even regardless of case."""
     places = [Path(os.path.abspath(image)).parts[1:] for image in images]  # noqa: PTH100
     levels = zip(*(place[:-1] for place in places), strict=False)
     shared = sum(1 for _ in itertools.takewhile(lambda names: len(set(names)) == 1, levels))
-    names: dict[str, Path] = {}
+    names: dict[str, str] = {}
     for place in places:
         name = next(n for n in numbered_paths(Path(*place[shared:])) if str(n).lower() not in names)
-        names[str(name).lower()] = name.with_name(name.name + PICTURE_SUFFIX)
+        names[str(name).lower()] = name.as_posix()
     return list(names.values())
 
 
@@ -41,9 +41,13 @@ def save_picture(image: np.ndarray, found: Detections, path: Path) -> None:
         draw_detections(image, found).save(scratch, "JPEG", quality=90)
 
 
-def draw_detections(image: np.ndarray, found: Detections, tags: bool = True) -> Image.Image:
+def draw_detections(
+    image: np.ndarray, found: Detections, tags: Sequence[str] | None = None
+) -> Image.Image:
     """Outlines lie outside their boxes. A label goes wherever beside its box it covers no other
-    box or label, and is left out if there is no such place. A strip below names the colours."""
+    box or label, and is left out if there is no such place. A strip below names the colours.
+
+    `tags` follow the class names, and are the scores by default."""
     skip = math.ceil(max(image.shape[:2]) / _MAX_SIDE_PX)
     frame = Image.fromarray(np.ascontiguousarray(image[::skip, ::skip]))
     zoom = math.ceil(_MIN_SIDE_PX / max(frame.size))
@@ -62,13 +66,11 @@ def draw_detections(image: np.ndarray, found: Detections, tags: bool = True) -> 
     for (left, top, right, bottom), label in zip(
         outlines.astype(int).tolist(), labels, strict=True
     ):
-        pen.rectangle((left, top, right - 1, bottom - 1), outline=_colour(label), width=weight)
+        pen.rectangle((left, top, right - 1, bottom - 1), outline=colour_of(label), width=weight)
         room.take(left, top, right, bottom)
-    tagged = zip(outlines.astype(int).tolist(), found.scores.tolist(), labels, strict=True)
-    for outline, score, label in tagged if tags else ():
-        name, figure = (
-            _tag(text, label, weight) for text in (found.class_names[label], f"{score:.2f}")
-        )
+    tags = [f"{score:.2f}" for score in found.scores.tolist()] if tags is None else tags
+    for outline, ending, label in zip(outlines.astype(int).tolist(), tags, labels, strict=False):
+        name, figure = (_tag(text, label, weight) for text in (found.class_names[label], ending))
         for row in ([name, figure], [figure]):
             if corner := room.beside(outline, sum(tag.width for tag in row), figure.height):
                 _paste_row(picture, row, *corner)
@@ -108,7 +110,7 @@ class _Room:
         return self.taken[rows, max(left, 0) // _CELL_PX : (right - 1) // _CELL_PX + 1]
 
 
-def _colour(label: int) -> str:
+def colour_of(label: int) -> str:
     return _COLOURS[label % len(_COLOURS)]
 
 
@@ -119,7 +121,7 @@ def _tag(text: str, label: int, weight: int) -> Image.Image:
     with _LETTERING:
         font = _font((_LABEL_PX - 2) * weight)
         tag = Image.new("RGB", (int(font.getlength(text)) + 3 * weight, _LABEL_PX * weight))
-        ImageDraw.Draw(tag).text((weight, tag.height / 2), text, _colour(label), font, "lm")
+        ImageDraw.Draw(tag).text((weight, tag.height / 2), text, colour_of(label), font, "lm")
     return tag
 
 

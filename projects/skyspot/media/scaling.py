@@ -12,11 +12,12 @@ def scaled_size(size_hw: tuple[int, int], scaling: Scaling) -> tuple[int, int]:
     return max(1, round(size_hw[0] * scaling)), max(1, round(size_hw[1] * scaling))
 
 
-def to_input_scale(image: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
-    """The scaled image and its (x, y) scale factors. Padding is left to the model."""
-    size_hw = (image.shape[0], image.shape[1])
-    height, width = scaled_size(size_hw, scaling)
-    if (height, width) != size_hw:
-        scaled = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
-        image = np.asarray(scaled)
-    return image, np.array([width / size_hw[1], height / size_hw[0]])
+def to_input_scale(image: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """Padding is left to the model."""
+    return resized(image, scaled_size(image.shape[:2], scaling))
+
+
+def resized(image: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
+    if image.shape[:2] == size_hw:
+        return image
+    return np.asarray(Image.fromarray(image).resize(size_hw[::-1], Image.Resampling.BILINEAR))

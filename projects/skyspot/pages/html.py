@@ -1,25 +1,19 @@
 """Filling a template. Whatever is put in is escaped, so users' names stay text."""
 
 import base64
-import io
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from PIL import Image
 
-from skyspot.core.files import write_text
+from skyspot.core.files import writing
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    write_text(path, _templates().get_template(template).render(**values))
-
-
-def embedded(picture: Image.Image) -> str:
-    """As the `src` of an <img>."""
-    picture.save(file := io.BytesIO(), "JPEG", quality=85)
-    return data_url(file.getvalue(), "image/jpeg")
+    with writing(path) as file:
+        file.writelines(_templates().get_template(template).generate(**values))
 
 
 def data_url(content: bytes, kind: str) -> str:
@@ -28,10 +22,13 @@ def data_url(content: bytes, kind: str) -> str:
 
 @cache
 def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # XML has no way to write a control character.
+    templates.filters["printable"] = lambda value: re.sub("[\0-\x1f\ufffe\uffff]", " ", str(value))
+    return templates

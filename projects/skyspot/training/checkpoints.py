@@ -22,7 +22,7 @@ from skyspot.core.files import replacing
 from skyspot.models.yolo_ir.timm_weights import from_timm
 from skyspot.training.model_file import read_model_file
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 LAST_CHECKPOINT = "last.pth"
 HUB = "hf://"
 
@@ -96,6 +96,8 @@ def _tensors_in(file: Any, map_location: Any = "cpu") -> dict[str, Any]:
         raise ModelError(f"{file}: it holds no weights; give a model or a checkpoint")
     if meta.get("format_version", 0) > CHECKPOINT_VERSION:
         raise ModelError(f"{file}: it was written by a newer skyspot; upgrade skyspot")
+    if meta.get("format_version") == 1:  # it had one thermal scaling, and did not record it
+        meta["dataset_meta"]["thermal_percentiles"] = (1.0, 99.0)
     meta.pop("config", None)  # the runner would execute it on resuming
     checkpoint["message_hub"] = empty_message_hub()
     return checkpoint

@@ -15,6 +15,7 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 
 from skyspot.core.errors import ConfigError, SkyspotError
+from skyspot.runtime.backends.base import usable_cores
 from skyspot.training.checkpoints import use_safe_loader
 from skyspot.training.config.resolve import Machine
 
@@ -41,7 +42,7 @@ def joined(launcher: str, config: dict[str, Any]) -> Iterator[Machine]:
     elif launcher != "none":
         raise ConfigError(f"--launcher {launcher} needs GPUs; on CPUs use tools/dist_train.sh")
     local_ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    yield Machine(dist.get_world_size(), cuda, max(1, (os.cpu_count() or 1) // local_ranks))
+    yield Machine(dist.get_world_size(), cuda, max(1, usable_cores() // local_ranks))
     if launcher != "none":
         dist.barrier()
         torch.distributed.destroy_process_group()

@@ -8,8 +8,8 @@ import numpy as np
 
 from skyspot.core.detections import Detections
 from skyspot.core.errors import ConfigError
-from skyspot.media.drawing import draw_detections, picture_names, save_picture
-from skyspot.media.images import read_image
+from skyspot.media.drawing import PICTURE_SUFFIX, draw_detections, result_names, save_picture
+from skyspot.media.images import read_picture
 from skyspot.training.outcome import Outcome
 
 
@@ -33,5 +33,5 @@ def _subjects(outcome: Outcome) -> Iterator[tuple[Path, np.ndarray, Detections]]
         raise ConfigError("pictures need a dataset that skyspot reads; pass --data PATH")
     threshold = outcome.scores.threshold or 1.0
     paths = [record.path for record in outcome.metric.split.records]
-    for path, name, found in zip(paths, picture_names(paths), outcome.metric.found, strict=True):
-        yield name, read_image(path), found[found.scores >= threshold]
+    for path, name, found in zip(paths, result_names(paths), outcome.metric.found, strict=True):
+        yield Path(name + PICTURE_SUFFIX), read_picture(path), found[found.scores >= threshold]

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from mmengine.hooks import EMAHook
 from mmengine.runner import Runner
 
 from skyspot.core.errors import ConfigError
-from skyspot.core.spec import ModelSpec
+from skyspot.core.spec import THERMAL_PERCENTILES, ModelSpec
 from skyspot.datasets import read_split
 from skyspot.datasets.checks import check_images, check_trainable
 from skyspot.datasets.records import name_key
@@ -79,9 +80,11 @@ def train(
                 class_names=facts.class_names if facts else tuple(metainfo.get("classes", ())),
                 channels=channels_of(plain["model"]),
                 scaling=scaling_of(plain) or 1.0,
+                thermal_percentiles=metainfo.get("thermal_percentiles", THERMAL_PERCENTILES),
                 suppression=detection_settings(plain["model"]),
                 score_threshold=outcome.scores.threshold if outcome.scores else None,
                 object_size_px=metainfo.get("object_size_px"),
+                metres_per_px=facts.metres_per_px if facts else None,
                 training_data=Path(Data.of(config).root or "").name,
             )
             write_model_file(work_dir / MODEL_FILE, _final_weights(runner), spec, plain["model"])
@@ -111,7 +114,8 @@ def _read_data(config: dict[str, Any], resuming: bool) -> DataFacts:
         split = split.with_classes(data.classes, "the config")
     # Fine-tuning may learn new classes. If they are the old ones, it keeps their old order.
     start = local_start_weights(config)
-    names = read_checkpoint(start)["meta"].get("dataset_meta", {}).get("classes") if start else None
+    saved = read_checkpoint(start)["meta"].get("dataset_meta", {}) if start else {}
+    names = saved.get("classes")
     if names and (resuming or {*map(name_key, names)} == {*map(name_key, split.class_names)}):
         split = split.with_classes(names, f"the checkpoint {start}")
     val = read_split(data.root, data.val).with_classes(split.class_names, f"{split.name} split")
@@ -119,9 +123,12 @@ def _read_data(config: dict[str, Any], resuming: bool) -> DataFacts:
     for part in (split, val):
         check_images(part)
         _say(part.summary())
-    facts = DataFacts.of(split, scaling_of(config))
+    channels = channels_of(config["model"])
+    facts = DataFacts.of(split, scaling_of(config), channels if isinstance(channels, int) else None)
+    if resuming and "thermal_percentiles" in saved:
+        facts = replace(facts, thermal_percentiles=saved["thermal_percentiles"])
     _say(f"classes: {', '.join(split.class_names)}")
-    _say(f"{'grey' if facts.channels == 1 else 'colour'} frames at scale {facts.scaling}")
+    _say(f"{'grey' if facts.channels == 1 else 'RGB'} input at scale {facts.scaling}")
     return facts
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from skyspot.core.boxes import sizes_wh
 from skyspot.core.errors import ConfigError
 from skyspot.core.sampling import spread
-from skyspot.core.spec import Scaling
-from skyspot.datasets.records import Split
-from skyspot.media.images import is_grey, read_image
+from skyspot.core.spec import CAR_SIZE_M, PERSON_SIZE_M, THERMAL_PERCENTILES, Scaling
+from skyspot.datasets.records import Split, name_key
+from skyspot.media.images import is_grey, read_frame_size, read_image
 from skyspot.media.scaling import scaled_size
 from skyspot.models.task_modules.anchor_fitting import fit_anchors
 from skyspot.training.config.recipe import FROM_DATA
@@ -22,7 +22,10 @@ _MEDIAN_OBJECT_PX = (12, 40)
 _MOST_ENLARGED = 2
 _CROP_PX = (160, 384)
 # What saved weights record, by its name here, in a ModelSpec and in a dataset's metainfo.
-SAVED_FACTS = ("object_size_px", "channels", "scaling")
+SAVED_FACTS = ("object_size_px", "channels", "scaling", "thermal_percentiles")
+_KNOWN_SIZES_M = {"car": CAR_SIZE_M} | dict.fromkeys(
+    ("person", "people", "pedestrian"), PERSON_SIZE_M
+)
 
 
 @dataclass(frozen=True)
@@ -34,17 +37,21 @@ class DataFacts:
     # Known only when the training split is at hand. A saved model has its anchors already.
     images: int = 0
     sizes_wh: np.ndarray | None = None
+    metres_per_px: float | None = None
+    thermal_percentiles: tuple[float, float] = THERMAL_PERCENTILES
 
     @classmethod
-    def of(cls, train: Split, scaling: Scaling | None) -> Self:
-        """Without a `scaling`, one is chosen to suit the objects."""
+    def of(cls, train: Split, scaling: Scaling | None, channels: int | None = None) -> Self:
+        """Without a `scaling`, one is chosen to suit the objects; likewise `channels`."""
+        frames_hw = [read_frame_size(record.path) for record in train.records]
         if scaling is None:
-            median = np.median(np.sqrt(_object_sizes(train, 1.0).prod(axis=1)))
+            median = np.median(np.sqrt(_object_sizes(train, frames_hw, 1.0).prod(axis=1)))
             scaling = round(float(min(median.clip(*_MEDIAN_OBJECT_PX) / median, _MOST_ENLARGED)), 3)
-        sizes = _object_sizes(train, scaling)
-        object_size = round(float(np.sqrt(sizes.prod(axis=1)).mean()), 2)
-        channels, images = _channels_of(train), len(train.records)
-        return cls(train.class_names, object_size, channels, scaling, images, sizes)
+        sizes = _object_sizes(train, frames_hw, scaling)
+        extents = np.sqrt(sizes.prod(axis=1))
+        object_size, images = round(float(extents.mean()), 2), len(train.records)
+        facts = (object_size, channels or _channels_of(train), scaling, images, sizes)
+        return cls(train.class_names, *facts, _metres_per_px(train, extents))
 
     @classmethod
     def saved_in(cls, metainfo: dict[str, Any], class_names: tuple[str, ...]) -> Self:
@@ -77,14 +84,22 @@ class DataFacts:
                 node["anchors"] = anchors.round(2).tolist()
 
 
-def _object_sizes(split: Split, scaling: Scaling) -> np.ndarray:
+def _object_sizes(split: Split, frames_hw: list[tuple[int, int]], scaling: Scaling) -> np.ndarray:
     return np.concatenate(
         [
             sizes_wh(record.xyxy[~record.ignored])
-            * np.divide(scaled_size(record.size_hw, scaling), record.size_hw)[::-1]
-            for record in split.records
+            * np.divide(scaled_size(frame_hw, scaling), record.size_hw)[::-1]
+            for record, frame_hw in zip(split.records, frames_hw, strict=True)
         ]
     )
+
+
+def _metres_per_px(split: Split, extents_px: np.ndarray) -> float | None:
+    """From the objects whose true size is about known."""
+    true_sizes = np.array([_KNOWN_SIZES_M.get(name_key(name), 0) for name in split.class_names])
+    metres = true_sizes[np.concatenate([r.labels[~r.ignored] for r in split.records])]
+    known = (metres > 0) & (extents_px > 0)
+    return round(float(np.median(metres[known] / extents_px[known])), 4) if known.any() else None
 
 
 def _channels_of(split: Split) -> int:

@@ -39,6 +39,7 @@ def resolve(
         loading = {
             "scaling": recipe.scaling or facts.scaling,
             "channels": channels_of(config["model"]),
+            "thermal_percentiles": facts.thermal_percentiles,
         }
         if data.val:
             config |= _scoring(recipe, loading, machine)

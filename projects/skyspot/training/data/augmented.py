@@ -8,8 +8,9 @@ import torch
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
-from skyspot.core.spec import Scaling
+from skyspot.core.spec import THERMAL_PERCENTILES, Scaling
 from skyspot.datasets.records import ANY_CLASS
+from skyspot.media.images import Percentiles
 from skyspot.training.data.dataset import as_pipeline_image
 from skyspot.training.data.frames import Frames
 from skyspot.training.data.sampler import Draw
@@ -26,8 +27,9 @@ class AugmentedDataset:
         brightness: float = 0.0,
         mirror_chance: float = 0.5,
         cache_mb: int = 1024,
+        thermal_percentiles: Percentiles = THERMAL_PERCENTILES,
     ) -> None:
-        self.frames = Frames(dataset, scaling, channels, cache_mb)
+        self.frames = Frames(dataset, scaling, channels, cache_mb, thermal_percentiles)
         self.metainfo = self.frames.metainfo
         self.mirror_chance = mirror_chance
         self._colour_ranges = np.array([*hsv_gains, brightness])

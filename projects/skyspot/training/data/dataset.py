@@ -8,9 +8,9 @@ from mmcv.transforms import BaseTransform
 from mmdet.datasets import BaseDetDataset
 from mmdet.registry import DATASETS, TRANSFORMS
 
-from skyspot.core.spec import Scaling
+from skyspot.core.spec import THERMAL_PERCENTILES, Scaling
 from skyspot.datasets import read_split
-from skyspot.media.images import read_image, with_channels
+from skyspot.media.images import Percentiles, as_frame, with_channels
 from skyspot.media.scaling import to_input_scale
 
 
@@ -46,17 +46,22 @@ class DroneDataset(BaseDetDataset):
 class LoadAtInputScale(BaseTransform):
     """Reads an image as every skyspot command does, and brings it to input scale."""
 
-    def __init__(self, scaling: Scaling = 1.0, channels: int = 3) -> None:
-        self.scaling, self.channels = scaling, channels
+    def __init__(
+        self,
+        scaling: Scaling = 1.0,
+        channels: int = 3,
+        thermal_percentiles: Percentiles = THERMAL_PERCENTILES,
+    ) -> None:
+        self.scaling, self.channels, self.percentiles = scaling, channels, thermal_percentiles
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
-        original = read_image(results["img_path"], grey=self.channels == 1)
-        image, factors = to_input_scale(original, self.scaling)
+        frame = as_frame(results["img_path"], self.percentiles, grey=self.channels == 1)
+        image = to_input_scale(frame.pixels, self.scaling)
         return results | {
             "img": as_pipeline_image(image, self.channels),
             "img_shape": image.shape[:2],
-            "ori_shape": original.shape[:2],
-            "scale_factor": tuple(factors.tolist()),
+            "ori_shape": frame.size_hw,
+            "scale_factor": tuple(np.divide(image.shape[:2], frame.size_hw)[::-1].tolist()),
         }
 
 

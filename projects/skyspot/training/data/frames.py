@@ -8,7 +8,7 @@ from mmdet.registry import DATASETS
 
 from skyspot.core.spec import Scaling
 from skyspot.datasets.records import ANY_CLASS
-from skyspot.media.images import read_image
+from skyspot.media.images import Percentiles, read_frame_size, read_image
 from skyspot.media.scaling import scaled_size, to_input_scale
 from skyspot.training.data.scene import Scene
 
@@ -20,17 +20,22 @@ class Frames:
     """
 
     def __init__(
-        self, dataset: dict[str, Any], scaling: Scaling, channels: int, cache_mb: int
+        self,
+        dataset: dict[str, Any],
+        scaling: Scaling,
+        channels: int,
+        cache_mb: int,
+        percentiles: Percentiles,
     ) -> None:
         source = DATASETS.build(dataset)
-        self.metainfo = source.metainfo
+        self.metainfo, self.percentiles = source.metainfo, percentiles
         self.scaling, self.channels, self.cache_bytes = scaling, channels, cache_mb << 20
         self.paths, sizes, xyxy, labels = [], [], [], []
         for index in range(len(source)):
             info = source.get_data_info(index)
             size_hw, instances = (info["height"], info["width"]), info["instances"]
             self.paths.append(info["img_path"])
-            sizes.append(scaled_size(size_hw, scaling)[::-1])
+            sizes.append(scaled_size(read_frame_size(self.paths[-1]), scaling)[::-1])
             corners = np.array([box["bbox"] for box in instances], float).reshape(-1, 4)
             xyxy.append(corners * np.tile(np.divide(sizes[-1], size_hw[::-1]), 2))
             labels += [ANY_CLASS if box["ignore_flag"] else box["bbox_label"] for box in instances]
@@ -52,8 +57,8 @@ class Frames:
         """Leave it unchanged, as it may be cached. A grey file stays grey for a colour model."""
         image = self._cache.pop(index, None)
         if image is None:
-            image = read_image(self.paths[index], grey=self.channels == 1)
-            image, _ = to_input_scale(image, self.scaling)
+            image = read_image(self.paths[index], self.percentiles, grey=self.channels == 1)
+            image = to_input_scale(image, self.scaling)
             self.cached_bytes += image.nbytes
         self._cache[index] = image
         while self.cached_bytes > self.cache_bytes:

@@ -9,9 +9,8 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from tqdm import tqdm
 
+from skyspot.core.progress import progress_bar
 from skyspot.training.clock import progress_of
-
-_LAYOUT = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
 
 
 @HOOKS.register_module()
@@ -52,16 +51,4 @@ class ProgressHook(Hook):
 
 
 def _bar(title: str, total: float, initial: float = 0, leave: bool = True) -> tqdm:
-    interval_s = 0.5 if sys.stderr.isatty() else 30  # a log file keeps every refresh
-    return tqdm(
-        desc=title,
-        total=total,
-        initial=initial,
-        leave=leave,
-        bar_format=_LAYOUT,
-        mininterval=interval_s,
-        maxinterval=2 * interval_s,
-        miniters=0,
-        smoothing=0.05,
-        disable=not is_main_process(),
-    )
+    return progress_bar(title, total, initial, leave, shown=is_main_process())
