@@ -15,7 +15,7 @@ part() {
     echo "== ${*:2}" | tee -a "$log"
     timeout "$@" 2>&1 | tee -a "$log" || failed=1
 }
-part 200 python -m pytest -q -m cuda
+part 200 python -m pytest -q -n 0 -m cuda
 part 60 python benchmarks/models.py speck_n speck_s st_yolo yolo_ir yolo_ir_atto yolov7 --export
 part 50 python benchmarks/training_step.py speck_n --data "$data" --steps 600 \
     --cfg-options recipe.batch_size=256

@@ -4,7 +4,7 @@ python benchmarks/growth.py --data HIT_UAV [--mosaic] [OPTION FOR DETECT ...]
 """
 
 import argparse
-import shutil
+import struct
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +13,18 @@ from PIL import Image
 from timing import whole_process
 
 from skyspot.datasets import read_split
+
+
+def write_with_pose(frame: Path, path: Path, number: int) -> None:
+    """As if taken straight down from 75 m, on a grid of 20 m."""
+    latitude, longitude = 47 + number % 100 * 1.8e-4, 8 + number // 100 * 2.6e-4
+    values = {"GpsLatitude": latitude, "GpsLongitude": longitude, "RelativeAltitude": 75}
+    values |= {"GimbalPitchDegree": -90, "GimbalYawDegree": 0}
+    packet = "http://ns.adobe.com/xap/1.0/\0" + " ".join(
+        f'dji:{k}="{v}"' for k, v in values.items()
+    )
+    segment = struct.pack(">HH", 0xFFE1, len(packet) + 2) + packet.encode()
+    path.write_bytes(b"\xff\xd8" + segment + frame.read_bytes()[2:])
 
 
 def write_mosaic(frames: Sequence[Path], size_wh: tuple[int, int], mode: str, path: Path) -> None:
@@ -33,15 +45,17 @@ def main() -> None:
 
     def measure(title: str, source: Path) -> None:
         out = source.with_name(f"{source.name}_out")
-        seconds, mb = whole_process("skyspot", "detect", source, "--out", out, *options)
+        seconds, mb = whole_process(
+            "skyspot", "detect", source, "--out", out, "--fov", 40, *options
+        )
         print(f"| {title} | {seconds:.2f} s | {mb:.0f} MB |", flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        for copies in (1, 10):
-            (folder := Path(scratch, f"times{copies}")).mkdir()
-            for number, frame in enumerate(frames * copies):
-                shutil.copy(frame, folder / f"{number}{frame.suffix}")
-            measure(f"{copies * len(frames)} frames of 640x512", folder)
+        for count in (len(frames), 10_000):
+            (folder := Path(scratch, str(count))).mkdir()
+            for number in range(count):
+                write_with_pose(frames[number % len(frames)], folder / f"{number:05}.jpg", number)
+            measure(f"{count:,} frames of 640x512, with positions", folder)
         folder = Path(scratch, "large")
         for number in range(len(frames) // 10):
             write_mosaic(frames[10 * number :], (2048, 1600), "L", folder / f"{number}.jpg")

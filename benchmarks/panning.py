@@ -63,7 +63,8 @@ def main() -> None:
     parser.add_argument("--speed-only", action="store_true")
     args = parser.parse_args()
     split = read_split(args.data)
-    records = spread(split.records, CLIPS * FRAMES_A_CLIP)
+    # The rule for a track's score was chosen on the frames that start from 0.
+    records = spread(split.records[6:], CLIPS * FRAMES_A_CLIP)
     with tempfile.TemporaryDirectory() as scratch:
         out, classes = Path(scratch, "out"), split.class_names
         clips = [Path(scratch, f"{number}.mp4") for number in range(CLIPS)]
@@ -79,9 +80,7 @@ def main() -> None:
             print(f"| {step_px} px a frame | {' | '.join(str(counts[name]) for name in classes)} |")
         for flags in (("--backend", "onnxruntime"), ("--backend", "openvino"), ("--video",)):
             _, seconds, peak = counted(out, *clips, flags=flags)
-            print(
-                f"{' '.join(flags)}: {frames / seconds:.0f} frames a second of {frames}, {peak:.0f} MB"
-            )
+            print(f"{' '.join(flags)}: {frames / seconds:.0f} frames/s of {frames}, {peak:.0f} MB")
 
 
 if __name__ == "__main__":

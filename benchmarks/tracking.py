@@ -1,6 +1,6 @@
 """Our tracker beside ByteTrack, on UAVDT's real tracks with their boxes jittered and dropped.
 
-pip install supervision motmetrics
+pip install trackers motmetrics
 python benchmarks/tracking.py UAV-benchmark-MOTD_v1.0/GT [SEQUENCE ...]
 """
 
@@ -8,11 +8,14 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import motmetrics
 import numpy as np
 import supervision
+import trackers
 
 from skyspot.core.boxes import iou, xywh_to_xyxy
 from skyspot.core.detections import Detections
@@ -21,11 +24,14 @@ from skyspot.datasets.uavdt import LAYOUT
 from skyspot.survey.tracker import LEAST_HITS, Tracker
 
 SURE, SEEDS = 0.5, 3
-# Each box's sides move by this share of its size, and it is dropped with this chance.
-CONDITIONS = {
-    "jitter 5%, 10% dropped": (0.05, 0.1, 1),
-    "jitter 10%, 30% dropped": (0.1, 0.3, 1),
-    "the same, every third frame": (0.1, 0.3, 3),
+# The share of its size by which a box's sides move, its chance of being dropped, the frames
+# between those that are shown, and a factor on its size. UAVDT's cars are about 60 px.
+Condition = tuple[float, float, int, float]
+CONDITIONS: dict[str, Condition] = {
+    "jitter 5%, 10% dropped": (0.05, 0.1, 1, 1),
+    "jitter 10%, 30% dropped": (0.1, 0.3, 1, 1),
+    "that, and every third frame": (0.1, 0.3, 3, 1),
+    "that, at every frame and a fifth of the size": (0.1, 0.3, 1, 0.2),
 }
 Follower = Callable[[Detections], tuple[np.ndarray, np.ndarray]]  # track numbers, and their boxes
 
@@ -35,31 +41,31 @@ def ours(stride: int) -> Follower:
     return lambda found: (tracker.update(found), found.xyxy)
 
 
-def byte_track(stride: int, **settings: float) -> Follower:
-    tracker = supervision.ByteTrack(frame_rate=30 // stride, **settings)
+def byte_track(stride: int, **settings: object) -> Follower:
+    tracker = trackers.ByteTrackTracker(frame_rate=30 / stride, **settings)
 
     def follow(found: Detections) -> tuple[np.ndarray, np.ndarray]:
-        boxes = supervision.Detections(found.xyxy, None, found.scores, found.labels)
-        tracked = tracker.update_with_detections(boxes)
-        return tracked.tracker_id, tracked.xyxy
+        tracked = tracker.update(supervision.Detections(found.xyxy, None, found.scores))
+        return tracked.tracker_id[tracked.tracker_id >= 0], tracked.xyxy[tracked.tracker_id >= 0]
 
     return follow
 
 
+OUR_SETTINGS: dict[str, Any] = dict(
+    lost_track_buffer=60, track_activation_threshold=SURE, high_conf_det_threshold=SURE
+)
 CONTENDERS: dict[str, Callable[[int], Follower]] = {
     "skyspot": ours,
     "ByteTrack": byte_track,
-    "ByteTrack, 2 s of memory and a looser match": lambda stride: byte_track(
-        stride, lost_track_buffer=60, minimum_matching_threshold=0.95
-    ),
+    "ByteTrack with our threshold and memory": partial(byte_track, **OUR_SETTINGS),
 }
 
 
-def trial(
-    rows: np.ndarray, follow: Follower, condition: tuple[float, float, int], seed: int
-) -> list[float]:
+def trial(rows: np.ndarray, follow: Follower, condition: Condition, seed: int) -> list[float]:
     """Identity switches, IDF1's numerator and denominator, tracks, frames and seconds."""
-    (jitter, dropped, stride), rng = condition, np.random.default_rng(seed)
+    (jitter, dropped, stride, size), rng = condition, np.random.default_rng(seed)
+    sides = rows[:, 4:6]
+    rows = np.hstack([rows[:, :2], rows[:, 2:4] + sides * (1 - size) / 2, sides * size])
     frames = [rows[rows[:, 0] == n] for n in range(1, int(rows[:, 0].max()) + 1, stride)]
     tracked, seconds = [], 0.0
     for truth in frames:
@@ -85,9 +91,8 @@ def main() -> None:
     folder, names = Path(sys.argv[1]), sys.argv[2:] or ["*"]
     files = [file for name in names for file in sorted(folder.glob(f"{name}_gt.txt"))]
     sequences = [read_numbers(file, LAYOUT).rows for file in files]
-    print(
-        f"{sum(len(np.unique(rows[:, 1])) for rows in sequences)} true tracks; means of {SEEDS} seeds"
-    )
+    true_tracks = sum(len(np.unique(rows[:, 1])) for rows in sequences)
+    print(f"{true_tracks} true tracks; means of {SEEDS} seeds")
     print("| Boxes | Tracker | Identity switches | IDF1 | Tracks | ms a frame |")
     for title, condition in CONDITIONS.items():
         for name, make in CONTENDERS.items():
@@ -95,7 +100,8 @@ def main() -> None:
                 trial(s, make(condition[2]), condition, n) for s in sequences for n in range(SEEDS)
             ]
             switches, right, total, tracks, frames, seconds = np.sum(trials, axis=0) / SEEDS
-            figures = f"{switches:.1f} | {right / total:.3f} | {tracks:.0f} | {1000 * seconds / frames:.2f}"
+            figures = f"{switches:.1f} | {right / total:.3f} | {tracks:.0f}"
+            figures += f" | {1000 * seconds / frames:.2f}"
             print(f"| {title} | {name} | {figures} |", flush=True)
 
 

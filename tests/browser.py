@@ -42,6 +42,6 @@ class Page:
         """What the page asked for besides itself, or tried to, and any error of its script."""
         events = [json.loads(e["message"])["message"] for e in self.driver.get_log("performance")]
         urls = [e["params"]["request"]["url"] for e in events if e["method"].endswith("WillBeSent")]
-        assert urls[0] == self.driver.current_url
+        assert urls[0] == self.driver.current_url.partition("#")[0]
         errors = [entry["message"] for entry in self.driver.get_log("browser")]
         return [url for url in urls[1:] if not url.startswith("data:")] + errors

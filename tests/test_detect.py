@@ -9,9 +9,8 @@ from PIL import ExifTags, Image
 import skyspot
 from skyspot.core.detections import Detections
 from skyspot.core.errors import ConfigError, DatasetError, ModelError
-from skyspot.media.drawing import draw_detections, picture_names
+from skyspot.media.drawing import draw_detections, result_names
 from skyspot.runtime.predictor import Predictor
-from skyspot.survey.detect import detect
 from support import BlobBackend, blobs_image, random_boxes, rows_of, run, sorted_boxes, write_image
 
 BOX = [10, 20, 30, 28]
@@ -90,30 +89,10 @@ def test_a_card_with_awkward_names_and_a_broken_file(capsys):
         assert [row["source"] for row in images] == [f"./=card/{n}" for n in ["a/cut.jpg", *names]]
         assert all(Image.open(Path("=card/out", row["picture"])) for row in images[1:])
     found = rows_of("=card/out/detections.csv")
-    assert list(found[0]) == ["source", "frame", "class", "score", "x1", "y1", "x2", "y2"]
+    assert list(found[0])[:8] == ["source", "frame", "class", "score", "x1", "y1", "x2", "y2"]
     assert len(found) == sum(int(row["objects"]) for row in images[1:])
     assert run(*command) == 1
     assert "earlier results" in capsys.readouterr().err
-
-
-def test_a_video_is_reported_as_not_searched(capsys):
-    write_image(Path("card/x.png"))
-    Path("card/DJI_0001.MP4").touch()
-    assert run("detect", "card", "--out", "out") == 1
-    assert "DJI_0001.MP4: skyspot reads no video" in capsys.readouterr().err
-
-
-def test_a_class_name_is_no_formula_and_ctrl_c_keeps_what_was_done():
-    def interrupt(tally):
-        if tally.images == 2:
-            raise KeyboardInterrupt
-
-    paths = [Path(f"{number}.png") for number in range(20)]
-    for path in paths:
-        Image.fromarray(GREY).save(path)
-    model = Predictor(BlobBackend(class_names=("=1+1",)))
-    assert detect(model, paths, Path("out"), report=interrupt).interrupted
-    assert [row["class"] for row in rows_of("out/detections.csv")] == ["'=1+1"] * 2
 
 
 def test_a_failed_write_is_an_error_and_leaves_no_half_table(capsys):
@@ -122,16 +101,14 @@ def test_a_failed_write_is_an_error_and_leaves_no_half_table(capsys):
     Path("out/pictures.png").rename("out/pictures")
     assert run("detect", "x.png", "--out", "out") == 1
     assert "pictures" in capsys.readouterr().err
-    assert [path.name for path in Path("out").iterdir()] == ["pictures"]
+    assert {path.name for path in Path("out").iterdir()} == {"pictures", "survey.sqlite"}
+    Path("out/pictures").unlink()
+    assert run("detect", "x.png", "--out", "out") == 0
 
 
 def test_pictures_get_names_that_differ_on_any_file_system():
-    names = picture_names([Path("d/a/X.jpg"), Path("d/A/x.jpg"), Path("d/../d/b.jpg")])
-    assert [name.as_posix() for name in names] == [
-        "a/X.jpg.found.jpg",
-        "A/x.jpg-2.found.jpg",
-        "b.jpg.found.jpg",
-    ]
+    names = result_names([Path("d/a/X.jpg"), Path("d/A/x.jpg"), Path("d/../d/b.jpg")])
+    assert names == ["a/X.jpg", "A/x.jpg-2", "b.jpg"]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -169,7 +146,8 @@ print({"torch", "cv2", "openvino", "openvino_telemetry"} & set(sys.modules))
 
 def test_a_large_image_is_read_in_strips_to_the_same_pixels(monkeypatch):
     Image.fromarray(RGB).convert("P").save("palette.png")
-    monkeypatch.setattr("skyspot.media.images._STRIP_PIXELS", 500)
+    monkeypatch.setattr("skyspot.media.images.STRIP_PIXELS", 500)
+    monkeypatch.setattr("skyspot.media.levels.STRIP_PIXELS", 500)
     assert (skyspot.read_image("palette.png") == RGB).all()
     assert sorted_boxes(Predictor(BlobBackend()).predict(FORMS["F"]).xyxy) == [BOX]
     monkeypatch.setattr("skyspot.media.images.MAX_PIXELS", 1000)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import REPOSITORY, TINY_RUN, metrics_in, write_coco
+from support import REPOSITORY, TINY_RUN, metrics_in, run, write_coco
 
 TOOLS = REPOSITORY / "tools"
 
@@ -80,3 +80,11 @@ def test_scoring_a_results_file_needs_no_torch(coco_root):
     arguments = ("eval", "--data", coco_root, "--predictions", "found.json", "--out", "out")
     assert '".[train]"' in call(sys.executable, "-c", program, *arguments).stderr
     assert metrics_in("out")["AP"] == 0
+
+
+def test_help_imports_nothing_heavy_and_doctor_reports_each_backend(capsys):
+    imported = call(sys.executable, "-X", "importtime", "-m", "skyspot", "--help").stderr
+    assert "argparse" in imported and "numpy" not in imported
+    assert run("doctor") == 0
+    printed = capsys.readouterr().out
+    assert printed.count(" ms, ") == 3 and "Training: on " in printed

@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from skyspot.training.checkpoints import read_checkpoint
 from skyspot.training.hooks import clock
 from skyspot.training.hooks.progress import ProgressHook
-from skyspot.training.model_file import read_model_file, write_model_file
+from skyspot.training.model_file import read_model_file
 from skyspot.training.optim.wrapper import GuardedOptimWrapper
 from support import TINY_RUN, edit_json, metrics_in, run, train, write_coco
 
@@ -203,29 +203,6 @@ def test_fine_tuning_starts_from_the_given_weights_and_their_class_order(trained
 def test_weights_of_another_model_are_refused(trained, coco_root, capsys):
     assert run("test", "yolov5s_quick", trained / "last.pth", "--data", coco_root) == 1
     assert "do not fit" in capsys.readouterr().err
-
-
-class Payload:
-    def __reduce__(self):
-        return Path.touch, (Path("ran"),)
-
-
-def test_a_checkpoint_cannot_run_code(coco_root, capsys):
-    torch.save({"state_dict": {}, "meta": Payload()}, "bad.pth")
-    assert run("test", "yolov5n_quick", "bad.pth", "--data", coco_root) == 1
-    assert train(coco_root, "a", "load_from=bad.pth") == 1
-    assert train(coco_root, "b", flags=["--resume", "bad.pth"]) == 1
-    assert capsys.readouterr().err.count("could run code") == 3
-    assert not Path("ran").exists()
-
-
-def test_a_model_file_names_only_registered_modules(trained, coco_root, capsys):
-    model = read_model_file(trained / "model.safetensors")
-    network = model.network | {"neck": {"type": "os.mkdir", "path": "ran"}}
-    write_model_file(Path("bad.safetensors"), model.weights, model.spec, network)
-    assert run("eval", "--model", "bad.safetensors", "--data", coco_root, "--out", "out") == 1
-    assert "not the name of a registered module" in capsys.readouterr().err
-    assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize(

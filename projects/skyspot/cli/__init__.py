@@ -7,7 +7,18 @@ import time
 from collections.abc import Sequence
 
 from skyspot import __version__
-from skyspot.cli import benchmark, check, convert, demo, detect, evaluate, export, test, train
+from skyspot.cli import (
+    benchmark,
+    check,
+    convert,
+    demo,
+    detect,
+    doctor,
+    evaluate,
+    export,
+    test,
+    train,
+)
 from skyspot.core.errors import SkyspotError, needing
 
 _COMMANDS = {
@@ -20,6 +31,7 @@ _COMMANDS = {
     "convert": convert,
     "export": export,
     "demo": demo,
+    "doctor": doctor,
 }
 
 

@@ -49,7 +49,7 @@ def needing(user: str) -> Iterator[None]:
         yield
     except ImportError as error:
         package = str(error.name).split(".")[0]
-        if package == "cv2" and "cannot open shared object" in str(error):
+        if package == "cv2" and ".so" in str(error):
             raise ConfigError(
                 f"OpenCV's desktop build cannot start here ({error}); run: {HEADLESS_OPENCV}"
             ) from error

@@ -38,6 +38,25 @@ class ModelSpec:
     licence: str = "unspecified"
     format_version: int = FORMAT_VERSION
 
+    def __post_init__(self) -> None:
+        scaling = self.scaling
+        sizes, most = (scaling, 1 << 16) if isinstance(scaling, tuple | list) else ((scaling,), 8)
+        sound = {
+            "class_names": all(isinstance(name, str) for name in self.class_names),
+            "channels": self.channels in (1, 3),
+            "scaling": all(0 < size <= most for size in sizes),
+            "thermal_percentiles": 0
+            <= self.thermal_percentiles[0]
+            < self.thermal_percentiles[1]
+            <= 100,
+            "score_threshold": 0 <= (self.score_threshold or 0) <= 1,
+            "metres_per_px": (self.metres_per_px or 0) >= 0,
+            "bytes_per_pixel": self.bytes_per_pixel > 0,
+            "suppression": isinstance(self.suppression, dict),
+        }
+        if faults := [name for name in sound if not sound[name]]:
+            raise ValueError(f"{faults[0]} is {getattr(self, faults[0])!r}")
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
@@ -52,7 +71,7 @@ class ModelSpec:
                 )
             fields |= {key: tuple(v) for key, v in fields.items() if isinstance(v, list)}
             return cls(**fields)
-        except (ValueError, KeyError, TypeError) as error:
+        except (LookupError, RecursionError, TypeError, ValueError) as error:
             raise ModelError(
                 f"{source}: its model description is damaged ({error}); copy the file again"
             ) from error

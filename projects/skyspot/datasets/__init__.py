@@ -1,9 +1,13 @@
 """Datasets, read as they are distributed."""
 
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from skyspot.core.errors import DatasetError, NoDatasetError
-from skyspot.datasets import carpk, coco, cvat, uavdt, viper, visdrone, voc, yolo
+from skyspot.datasets import coco, yolo
 from skyspot.datasets.groups import GROUPED_TRAIN, GROUPED_VAL, grouped_split
 from skyspot.datasets.problems import Problem, refuse
 from skyspot.datasets.records import MOST_BOXES, NO_BOXES, Record, Split, SplitReaders, split_named
@@ -11,19 +15,8 @@ from skyspot.media.images import is_image_name, read_size
 
 UNLABELLED = "unlabelled"  # the name of the split for pre-training
 
-# Each returns the splits that it finds at a path, or none. The first to find any is used.
-_FORMATS = (
-    coco.find_splits,
-    yolo.find_splits,
-    visdrone.find_splits,
-    uavdt.find_splits,
-    carpk.find_splits,
-    viper.find_splits,
-    cvat.find_splits,
-    voc.find_splits,
-    coco.find_unsplit,
-    yolo.find_unsplit,
-)
+# Modules whose `find_splits` gives the splits at a path, or none. The first to find any is used.
+_FORMATS = ("coco", "yolo", "visdrone", "uavdt", "carpk", "viper", "cvat", "voc")
 
 
 def find_splits(path: str | Path) -> SplitReaders:
@@ -31,9 +24,10 @@ def find_splits(path: str | Path) -> SplitReaders:
     root = Path(path).expanduser().resolve()
     if not root.exists():
         raise DatasetError(f"{root}: no such folder or file; give the dataset's path as --data")
-    for find in _FORMATS:
-        if splits := find(root):
-            return splits
+    finders = [import_module(f"{__name__}.{name}").find_splits for name in _FORMATS]
+    for find in (*finders, coco.find_unsplit, yolo.find_unsplit):  # these two ask the least
+        if splits := _explained(find, root):
+            return {name: partial(_explained, read) for name, read in splits.items()}
     raise NoDatasetError(
         f"{root}: no dataset recognised. Give a folder that holds one of:\n"
         "  COCO      annotations/*{train,val}*.json, or {train,valid}/_annotations.coco.json\n"
@@ -88,6 +82,16 @@ def reading_problems(split: Split) -> list[Problem]:
         *(split.broken or [Problem(split.source, None, m) for m, found in faults.items() if found]),
         *(Problem(r.path, None, crowded) for r in split.records if len(r.labels) > MOST_BOXES),
     ]
+
+
+def _explained(read: Callable[..., Any], *arguments: object) -> Any:
+    """A label file may name a path that the system refuses even to look for."""
+    try:
+        return read(*arguments)
+    except OSError as error:
+        raise DatasetError(
+            f"{str(error.filename)[:300]}: {error.strerror}; correct the path"
+        ) from error
 
 
 def _without_labels(path: str | Path) -> Split:

@@ -24,6 +24,7 @@ class Frame(NamedTuple):
     # Boxes are in the pixels of the picture that a viewer shows. A raw frame may be smaller.
     size_hw: tuple[int, int]
     is_raw: bool = False  # it was stretched from a thermal sensor's values
+    is_white_hot: bool = False  # for certain: it is raw, or was marked as black-hot and inverted
 
     def picture(self) -> np.ndarray:
         return resized(self.pixels, self.size_hw)
@@ -110,11 +111,11 @@ def _frame_of(image: Image.Image, percentiles: Percentiles, grey: bool, own: boo
     image = ImageOps.exif_transpose(image, in_place=own) or image
     is_raw, grey = image.mode.startswith(("I", "F")), grey or image.mode in ("1", "L", "LA")
     pixels = _array_of(image, image.mode if is_raw else "L" if grey else "RGB")
-    if is_raw:
-        pixels = stretch(pixels, percentiles)
-    elif str(tags.get(ExifTags.Base.ImageDescription)).startswith("BlackHot"):  # as DJI marks it
-        pixels = 255 - pixels
-    return Frame(pixels, size_hw or pixels.shape[:2], is_raw)
+    is_black_hot = str(tags.get(ExifTags.Base.ImageDescription)).startswith(
+        "BlackHot"
+    )  # DJI's mark
+    pixels = stretch(pixels, percentiles) if is_raw else 255 - pixels if is_black_hot else pixels
+    return Frame(pixels, size_hw or pixels.shape[:2], is_raw, is_raw or is_black_hot)
 
 
 def _array_of(image: Image.Image, mode: str) -> np.ndarray:

@@ -96,4 +96,4 @@ def _number(value: Any) -> float | None:
 
 def _positive(value: Any) -> float | None:
     number = _number(value)
-    return number if number and number > 0 else None
+    return number if number and number > 1e-3 else None

@@ -104,7 +104,7 @@ def _values_of(text: str) -> dict[str, float]:
         cue["height_m"] = float(height)
     # Older files write whole numbers: 240 for 24 mm, and 10000 for no zoom.
     focal, zoom = named.get("focal_len", "0"), float(named.get("dzoom_ratio", 1))
-    if float(focal) > 0 and zoom in (1, 10_000):
+    if float(focal) > 1 and zoom in (1, 10_000):
         cue["focal_35_mm"] = float(focal) / (1 if "." in focal else 10)
 
     latitude, longitude = named.get("latitude"), named.get("longitude", named.get("longtitude"))

@@ -16,7 +16,7 @@ from skyspot.core.files import replacing
 MOST_PIXELS = 8192 * 8192
 # FFmpeg goes by content, and a playlist under a video's name would make it open other addresses.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "none"}
-_USUAL_RATE = 30
+_USUAL_RATE, _HIGHEST_RATE = 30, 500  # some files state their clock as their rate
 _TICK = Fraction(1, 90_000)  # of the timestamps that are written
 
 
@@ -27,9 +27,11 @@ class Video:
         if not container.streams.video or not container.streams.video[0].codec_context:
             raise DatasetError(f"{path}: it holds no video that can be decoded; leave it out")
         self._path, self._container, self._stream = path, container, container.streams.video[0]
-        self._stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
-        self.pixel_count = self._stream.width * self._stream.height
-        self.rate = float(self._stream.average_rate or self._stream.guessed_rate or _USUAL_RATE)
+        decoder = self._stream.codec_context
+        decoder.options = {"max_pixels": str(MOST_PIXELS)}
+        self.pixel_count = decoder.width * decoder.height
+        rates = (self._stream.average_rate, self._stream.guessed_rate, _USUAL_RATE)
+        self.rate = next(float(rate) for rate in rates if rate and rate <= _HIGHEST_RATE)
         ticks = self._stream.duration
         self._seconds = float(
             ticks * self._stream.time_base if ticks else (container.duration or 0) / av.time_base
@@ -96,13 +98,13 @@ def writing_video(path: Path, rate: float) -> Iterator[Callable[[float, Image.Im
     with replacing(path) as scratch, scratch.open("wb") as file, av.open(file, "w", "mp4") as out:
         nominal = Fraction(rate).limit_denominator(1001)
         stream: Any = out.add_stream("h264", nominal, {"preset": "veryfast"}, time_base=_TICK)
-        last = -1
+        encoder, last = stream.codec_context, -1
 
         def add(time_s: float, picture: Image.Image) -> None:
             nonlocal last
             if last < 0:
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
-            frame = av.VideoFrame.from_image(picture.crop((0, 0, stream.width, stream.height)))
+                encoder.width, encoder.height = (side + side % 2 for side in picture.size)
+            frame = av.VideoFrame.from_image(picture.crop((0, 0, encoder.width, encoder.height)))
             frame.pts = last = max(round(time_s / _TICK), last + 1)
             frame.time_base = _TICK
             out.mux(stream.encode(frame))

@@ -58,7 +58,7 @@ def look(
     model: Predictor, frame: Frame, camera: Camera, settings: Settings, source: Source
 ) -> tuple[Detections, Pose]:
     """Detections down to the faintest that are kept. Notes the frame's scale in `source`."""
-    if settings.black_hot and not frame.is_raw:
+    if settings.black_hot and not frame.is_white_hot:
         frame = frame._replace(pixels=255 - frame.pixels)
     pose, scale = Pose(camera, frame.size_hw, settings.supplied), settings.scale
     source.height, source.width = frame.size_hw

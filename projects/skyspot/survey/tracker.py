@@ -13,7 +13,7 @@ from skyspot.survey.matching import common_shift, pairs
 from skyspot.survey.motion import Motion
 
 LEAST_HITS = 3  # a track with fewer detections is a flicker
-_TENTATIVE_FRAMES = 4  # how long one of those is waited for
+_TENTATIVE_FRAMES = 3  # how long one of those is waited for
 _TRACK = np.dtype(
     [
         *((name, int) for name in ("id", "label", "hits")),
@@ -24,10 +24,11 @@ _TRACK = np.dtype(
     ]
 )
 # Standard deviations in pixels, as a share of the object's size and a constant.
-_MEASURED, _WANDER, _ACCELERATION, _FIRST_SPEED = (0.08, 0.7), (0.02, 0.3), (0.004, 0.05), (0.2, 5)
-_SIZE_RATE = 0.3
+_MEASURED, _WANDER, _ACCELERATION, _FIRST_SPEED = (0.08, 0.7), (0.02, 0.3), (0.01, 0.05), (0.1, 5)
+_SIZE_RATE = 0.5
 _LARGEST_JERK_PX = 80
-_OTHER_CLASS = 0.6  # of the reach, for a detection whose class is not the track's
+# The weights of `_gain`'s terms, chosen on UAVDT's sequences M0203 and M0207.
+_ODDS, _DOUBT, _ABSENCE, _GROWTH, _OTHER_CLASS = 2.8, 1.1, 0.3, 1.8, 1.0
 
 
 class Tracker:
@@ -50,12 +51,7 @@ class Tracker:
         centre = (found.xyxy[:, :2] + size / 2) @ [1, 1j]
         self._follow_jerk(centre, size)
 
-        at = np.column_stack([tracks["centre"].real, tracks["centre"].imag])
-        expected = np.hstack([at - tracks["size"] / 2, at + tracks["size"] / 2])
-        reach = (0.5 * _extent(tracks["size"]) + 2 + 3 * np.sqrt(tracks["pp"]))[:, None]
-        reach = reach * np.where(tracks["label"][:, None] == found.labels, 1, _OTHER_CLASS)
-        # The second factor lets a track that knows where it is win over one that is guessing.
-        gain = (nwd(expected[:, None], found.xyxy, reach) - np.exp(-1)) / np.sqrt(reach)
+        gain = self._gain(found, size)
 
         track_of, free = np.full(len(found), -1), np.ones(len(tracks), bool)
         proven, sure = tracks["hits"] >= LEAST_HITS, found.scores >= self.sure
@@ -69,6 +65,19 @@ class Tracker:
         track_of[~old] = self._start(centre[~old], size[~old], found.labels[~old])
         self._tracks["label"][track_of[sure]] = found.labels[sure]
         return self._tracks["id"][track_of]
+
+    def _gain(self, found: Detections, size: np.ndarray) -> np.ndarray:
+        """(tracks, detections): about the log of the odds that they are one object."""
+        t = self._tracks
+        at, extent = np.column_stack([t["centre"].real, t["centre"].imag]), _extent(t["size"])
+        expected = np.hstack([at - t["size"] / 2, at + t["size"] / 2])
+        spread = np.sqrt(t["pp"] + _variance(_MEASURED, t["size"]))
+        closeness = np.log(nwd(expected[:, None], found.xyxy, spread[:, None]) + 1e-30)
+        # A track that knows where it is wins over one that is guessing, and so does a new object.
+        prior = _ODDS - _DOUBT * np.log(spread / (extent + 10)) - _ABSENCE * np.log(t["unseen"] + 1)
+        growth = abs(np.log((size + 2) / (t["size"][:, None] + 2))).sum(axis=2)
+        other_class = t["label"][:, None] != found.labels
+        return prior[:, None] + closeness - _GROWTH * growth - _OTHER_CLASS * other_class
 
     def _predict(self, motion: Motion, step: float) -> None:
         patience = np.where(self._tracks["hits"] >= LEAST_HITS, self.memory, _TENTATIVE_FRAMES)

@@ -15,6 +15,7 @@ from skyspot.survey.store import Box, Sighting
 from skyspot.survey.tracker import LEAST_HITS, Tracker
 
 _MEMORY_S = 2.0
+_ENOUGH_HITS = 10
 _BETTER_SCORE = 0.03  # that is worth a new thumbnail
 
 
@@ -42,26 +43,31 @@ class Tracks:
 
     def end(self, numbers: set[int]) -> list[Sighting]:
         ended = (self.open.pop(number) for number in sorted(numbers))
-        return [track.sighting() for track in ended if track.score]
+        return [track.sighting() for track in ended if track.score > 0]
 
 
 class Track:
     def __init__(self, box: Box) -> None:
         self._first = self._last = self._surest = self._first_placed = box
         self._shown, self._thumbnail = box._replace(score=-1), b""
-        self._best_scores: list[float] = [0.0] * LEAST_HITS
+        self._best_scores: list[float] = [0.0] * _ENOUGH_HITS
+        self._hits = 0
         self._votes: dict[int, float] = defaultdict(float)
 
     @property
     def score(self) -> float:
-        """The third best, so that a track passes a threshold if three of its detections do."""
-        return self._best_scores[0]
+        """What a quarter of its detections reach, counting three at least and ten at most.
+
+        Its best would count every false alarm that flickers, and its median would lose a person who
+        is seen well for a moment between trees.
+        """
+        return sorted(self._best_scores)[-min(max(self._hits // 4, LEAST_HITS), _ENOUGH_HITS)]
 
     def add(self, box: Box, label: int, picture: np.ndarray) -> None:
-        self._last = box
+        self._last, self._hits = box, self._hits + 1
         self._votes[label] += box.score
         heapq.heappushpop(self._best_scores, box.score)
-        if self.score and box.score > self._shown.score + _BETTER_SCORE:
+        if self._hits >= LEAST_HITS and box.score > self._shown.score + _BETTER_SCORE:
             self._shown, self._thumbnail = box, thumbnail(picture, box)
         if math.isnan(self._surest.radius_m):
             self._surest = self._first_placed = box

@@ -3,6 +3,7 @@
 import importlib
 import io
 import itertools
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -52,6 +53,7 @@ def build_runner(config: dict[str, Any], work_dir: Path, launcher: str) -> Runne
     """The runner saves the config in `work_dir`, and logs to a file there."""
     importlib.import_module("skyspot.plugins")
     use_safe_loader()
+    logging.raiseExceptions = False  # on a full disk, each log line would print a traceback
     hooks = [hook for hook in config.get("custom_hooks") or [] if hook["type"] not in _OUR_HOOKS]
     config = config | {
         "work_dir": str(work_dir),

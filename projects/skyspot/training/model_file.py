@@ -1,11 +1,14 @@
 """model.safetensors: the weights, with the ModelSpec and the network's config in the header."""
 
+import itertools
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mmdet.registry import MODELS
+from mmdet.registry import MODELS, TASK_UTILS
 from mmengine import ConfigDict, DefaultScope
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
@@ -19,6 +22,8 @@ from skyspot.training.config.tree import nodes
 
 MODEL_FILE = "model.safetensors"
 _NETWORK_KEY = "skyspot.network"
+_WORD = re.compile(r"(mmdet\.)?[\w-]*")
+_OPERATORS = ("nms", "soft_nms", "RoIAlign", "RoIPool")  # mmcv looks these up by itself
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,12 @@ class ModelFile:
 
     def build(self) -> Any:
         """The detector with its weights, ready to predict. Its modules must be registered."""
+        # The registry imports a name that it does not know, and some of MMDetection's modules
+        # evaluate a text, or run the config file that it names.
+        types = (str(node["type"]) for node in nodes(self.network) if "type" in node)
+        unknown = [name for name in types if not _is_registered(name.removeprefix("mmdet."))]
+        for text in [*unknown, *itertools.filterfalse(_WORD.fullmatch, _texts(self.network))]:
+            raise ValueError(f"{text!r} is not the name of a registered module or of a setting")
         with DefaultScope.overwrite_default_scope("mmdet"):
             detector = MODELS.build(ConfigDict(self.network))
         detector.load_state_dict(self.weights)
@@ -57,16 +68,25 @@ def read_model_file(path: Path) -> ModelFile:
             header = file.metadata() or {}
         weights = load_file(path)
         network = _portable(json.loads(header.get(_NETWORK_KEY, "{}")))
-    except (SafetensorError, OSError, ValueError) as error:
+    except (SafetensorError, OSError, RecursionError, ValueError) as error:
         raise ModelError(
             f"{path}: not a readable model ({error}); give a run's {MODEL_FILE}"
         ) from error
-    # The registry imports a dotted type name, and mmcv evaluates the one for suppression.
-    for node in nodes(network):
-        if not str(node.get("type", "none")).removeprefix("mmdet.").isidentifier():
-            raise ModelError(f"{path}: {node['type']!r} is not the name of a registered module")
     spec = ModelSpec.from_json(header[SPEC_KEY], path) if SPEC_KEY in header else None
     return ModelFile(weights, spec, network)
+
+
+def _is_registered(name: str) -> bool:
+    registries = (MODELS, MODELS.parent, TASK_UTILS)
+    return name in _OPERATORS or any(name in registry.module_dict for registry in registries)
+
+
+def _texts(config: Any) -> Iterator[str]:
+    if isinstance(config, str):
+        yield config
+    elif isinstance(config, dict | list):
+        for item in config.values() if isinstance(config, dict) else config:
+            yield from _texts(item)
 
 
 def _portable(config: Any) -> Any:

@@ -34,7 +34,10 @@ class Backend(ABC):
 
     @property
     def suppression(self) -> Suppression:
-        return Suppression(**self.spec.suppression)
+        try:
+            return Suppression(**self.spec.suppression)
+        except TypeError as error:
+            raise ModelError(f"the model's description is damaged ({error})") from error
 
 
 def spec_from(text: str | None, path: Path) -> ModelSpec:
@@ -44,7 +47,7 @@ def spec_from(text: str | None, path: Path) -> ModelSpec:
 
 
 def unreadable(path: Path, error: Exception | str) -> ModelError:
-    cause = str(error).strip().splitlines()[-1]
+    cause = (str(error).strip() or type(error).__name__).splitlines()[-1].strip()
     return ModelError(f"{path}: not a readable model ({cause}); copy or export it again")
 
 

@@ -1,5 +1,6 @@
 """One resumable checkpoint, replaced only by a whole and healthy one."""
 
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ class LastCheckpointHook(Hook):
                 )
             with replacing(Path(runner.work_dir) / LAST_CHECKPOINT) as scratch:
                 runner.save_checkpoint(runner.work_dir, scratch.name, by_epoch=False)
+                with scratch.open("r+b") as file:  # or a power cut could lose both checkpoints
+                    os.fsync(file.fileno())
             self.saved_at = time.monotonic()
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
