@@ -60,7 +60,7 @@ def reporting(data: Path, predictions: Path, folder: Path, times: int) -> None:
 
 
 def merging(photos: int) -> None:
-    """A made-up survey in lanes. Each photo sees ten objects, and each object is seen five times."""
+    """A made-up survey in lanes. A photo sees ten objects, and an object is seen five times."""
     rng, rows = np.random.default_rng(0), np.zeros(10 * photos, SIGHTING)
     along = np.arange(2 * photos + 8)
     truth = np.column_stack([along % 400 * 4, along // 400 * 40 + rng.uniform(0, 30, len(along))])

@@ -148,5 +148,5 @@ def _image_folder(file: Path, split: str, names: list[str]) -> Path:
 def _record(path: Path, image: dict[str, Any], rows: np.ndarray, file: Path) -> Record:
     rows[:, :4] = xywh_to_xyxy(rows[:, :4])
     stated_hw = int(image.get("height") or 0), int(image.get("width") or 0)
-    size_hw = stated_hw if min(stated_hw) > 0 else size_of(path, rows[:, :4])
+    size_hw = size_of(path, rows[:, :4], stated_hw)
     return replace(Record.of(path, image["id"], size_hw, rows, file), areas=rows[:, 7])

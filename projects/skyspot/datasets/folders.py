@@ -11,7 +11,7 @@ import numpy as np
 from skyspot.core.errors import DatasetError
 from skyspot.datasets.records import split_named
 from skyspot.datasets.text import read_lines
-from skyspot.media.images import IMAGE_SUFFIXES, read_size
+from skyspot.media.images import IMAGE_SUFFIXES, MAX_PIXELS, read_size
 
 
 def visible(folder: Path | None) -> list[Path]:
@@ -76,9 +76,11 @@ def image_ids(images: Sequence[Path]) -> list[str]:
     return [i.stem if stems[i.stem] == 1 else "/".join(i.parts[-3:]) for i in images]
 
 
-def size_of(image: Path, xyxy: np.ndarray) -> tuple[int, int]:
-    """Where it cannot be read, the extent of its boxes: a results file is scored without images,
-    and whatever needs them checks them first."""
+def size_of(image: Path, xyxy: np.ndarray, stated_hw: tuple[int, int] = (0, 0)) -> tuple[int, int]:
+    """As its labels state it, or else its file. Where that cannot be read, the extent of its boxes:
+    a results file is scored without images, and whatever needs them checks them first."""
+    if all(0 < side <= MAX_PIXELS for side in stated_hw):
+        return stated_hw
     try:
         return read_size(image)
     except DatasetError:

@@ -84,6 +84,6 @@ def as_split(
     for frame, image_id in zip(frames, image_ids([f.image for f in frames]), strict=True):
         rows = [[*box.xyxy, label_of[box.name], box.ignored, box.line] for box in frame.boxes]
         boxes = np.array(rows, float).reshape(-1, 7)
-        size_hw = frame.size_hw if min(frame.size_hw) > 0 else size_of(frame.image, boxes[:, :4])
+        size_hw = size_of(frame.image, boxes[:, :4], frame.size_hw)
         records.append(Record.of(frame.image, image_id, size_hw, boxes, frame.label_file))
     return Split(name, source, class_names, categories, records, broken)

@@ -202,7 +202,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
         raise DatasetError(f"{path}: no such image; restore it or leave it out") from error
     except Image.DecompressionBombError as error:
         raise DatasetError(f"{path}: it has over {MAX_PIXELS:,} pixels; cut it up") from error
-    except (OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
+    except (LookupError, OSError, SyntaxError, TypeError, ValueError, struct.error) as error:
         raise DatasetError(
             f"{path}: not a readable image ({error}); replace it or leave it out"
         ) from error

@@ -21,7 +21,7 @@ from skyspot.survey.sources import is_video_name
 from skyspot.survey.store import STORE_FILE, Source, Store, open_store
 from skyspot.survey.tables import write_tracks
 
-_COMMIT_S, _REFRESH_S = 1.0, 5.0
+_COMMIT_S, _REFRESH_S = 1.0, 15.0
 _SEARCH_FOR_EACH_REFRESH = 20  # times as long, so that writing the results takes 5% at most
 _STOPPED = "the search stopped here; the same command resumes it"
 

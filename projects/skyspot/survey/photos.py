@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from skyspot.core.errors import DatasetError
+from skyspot.media.camera import Camera
 from skyspot.media.drawing import save_picture
 from skyspot.media.images import as_frame
 from skyspot.media.metadata import read_camera
@@ -16,10 +17,14 @@ def search_photo(
 ) -> tuple[Source, list[Box | Sighting | Waypoint]]:
     source = Source(str(path))
     try:
-        frame, camera = as_frame(path, model.spec.thermal_percentiles), read_camera(path)
+        frame = as_frame(path, model.spec.thermal_percentiles)
     except DatasetError as error:
         source.problem = str(error)
         return source, []
+    try:
+        camera = read_camera(path)
+    except DatasetError:
+        camera, source.note = Camera(), "its EXIF data is damaged"
     if model.spec.channels == 1:
         screen(path, frame, camera, source, settings.colour)
     if source.left_out:
