@@ -12,6 +12,7 @@ from PIL import Image, ImageFilter
 
 import skyspot
 from skyspot.datasets import read_split
+from skyspot.evaluation.coco import score
 from skyspot.evaluation.models import score_model
 from skyspot.evaluation.stress import Change, as_bytes
 from skyspot.media.images import as_frame
@@ -52,6 +53,15 @@ def main() -> None:
     for name, change in CHANGES.items():
         figures.append(score_model(model, split, change=change)[0].headline)
         print(f"| {name} | {figures[-1]:.3f} | {figures[0] - figures[-1]:.3f} |", flush=True)
+    for size in (0.5, 2):  # as `skyspot detect` scales them where a pose gives the resolution
+        frames = [as_frame(record.path) for record in split.records]
+        frames = [frame._replace(pixels=to_input_scale(frame.pixels, size)) for frame in frames]
+        native, scaled = (model.predict(frames, 0.01, scale) for scale in (1, 1 / size))
+        both = [model.suppression.merged(pair) for pair in zip(native, scaled, strict=True)]
+        cells = " | ".join(
+            f"{score(split, found).headline:.3f}" for found in (native, scaled, both)
+        )
+        print(f"| {size} times the size: as it is, scaled back, and both | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

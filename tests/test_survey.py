@@ -13,6 +13,7 @@ from cards import metres_from_home, search, write_photo, write_video
 from skyspot.core.errors import ConfigError
 from skyspot.datasets import read_split
 from skyspot.runtime.predictor import Predictor
+from skyspot.survey.pose import Supplied
 from support import BlobBackend, blobs_image, rows_of
 
 NAME = "=<img src=x>&\x01人</script>"
@@ -143,3 +144,8 @@ def test_the_pose_brings_objects_to_the_size_that_the_model_knows(metres_per_px,
     found = search("card", Predictor(backend))
     assert backend.shapes[0][1] == width and "too few to find" in found.remarks[0]
     assert float(rows_of("out/images.csv")[0]["metres_per_px"]) == 0.5
+    # The ground's height is only assumed, so native pixels are searched too, with no doubles.
+    assert backend.shapes[-1][1] == 160 and (metres_per_px == 2 or found.counts == {"blob": 3})
+    backend.shapes.clear()
+    search("card", Predictor(backend), out="known", supplied=Supplied(ground=0))
+    assert [shape[1] for shape in backend.shapes] == [width]

@@ -53,6 +53,15 @@ def test_a_cut_video_is_no_success_and_keeps_what_was_read(name, options, capsys
     assert run("detect", path, "--out", "other") == 1
 
 
+def test_a_visible_video_is_never_searched_silently():
+    green = np.dstack([STILL] * 3) | np.uint8([0, 90, 0])
+    write_video("card/a.mp4", [green] * 3)
+    write_video("card/b.mp4", [0 * green] + [green] * 31)
+    search("card")
+    a, b = rows_of("out/images.csv")
+    assert "left out" in a["problem"] and "searched in grey" in b["note"]
+
+
 def test_a_playlist_or_an_empty_file_is_no_video():
     write_video("card/real.mp4", [STILL] * 4)
     Path("card/list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")

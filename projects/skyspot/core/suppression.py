@@ -1,11 +1,12 @@
 """From a network's dense boxes and scores to one box for each object."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skyspot.core import boxes
-from skyspot.core.detections import MAX_DETECTIONS
+from skyspot.core.detections import MAX_DETECTIONS, Detections
 from skyspot.core.errors import ConfigError
 
 # Candidates are settled a block at a time, so work stops as soon as the cap is reached.
@@ -34,6 +35,12 @@ class Suppression:
         rows, labels = rows[ranked], labels[ranked]
         kept = self._survivors(xyxy[rows], labels)
         return rows[kept], labels[kept]
+
+    def merged(self, parts: Sequence[Detections]) -> Detections:
+        """Several looks at one image as one, best first, and with no cap."""
+        found = Detections.joined(parts)
+        found = found[np.argsort(-found.scores, kind="stable")]
+        return found[replace(self, max_per_img=len(found))._survivors(found.xyxy, found.labels)]
 
     def alike(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Whether broadcastable boxes are close enough to be one object."""

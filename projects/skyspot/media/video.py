@@ -37,7 +37,7 @@ class Video:
             ticks * self._stream.time_base if ticks else (container.duration or 0) / av.time_base
         )
         self.frames_expected = self._stream.frames or round(self._seconds * self.rate)
-        self.frames_read, self.grey = 0, False  # set `grey` to be spared the colours
+        self.frames_read, self.grey = 0, False  # with `grey`, one frame in 30 has colours
         self._damage, self._time_s, self._step_s = "", -1 / self.rate, 0.0
 
     def __iter__(self) -> Iterator[tuple[float, np.ndarray]]:
@@ -71,7 +71,8 @@ class Video:
 
     def _pixels(self, frame: Any) -> np.ndarray:
         is_deep = len(frame.format.components) == 1 and frame.format.components[0].bits > 8
-        layout = "gray16le" if is_deep else "gray" if self.grey else "rgb24"
+        spared = self.grey and self.frames_read % _USUAL_RATE
+        layout = "gray16le" if is_deep else "gray" if spared else "rgb24"
         return np.rot90(frame.to_ndarray(format=layout), round(frame.rotation / 90))
 
 

@@ -11,14 +11,16 @@ from skyspot.survey.objects import Objects
 LABELS_FILE = "labels.coco.json"
 
 
-def write_labels(objects: Objects, folder: Path, root: Path) -> None:
-    """File names are relative to `root`, the folder that holds all the sources."""
+def write_labels(objects: Objects, folder: Path, root: str | None) -> None:
+    """File names are relative to `root`, the folder that holds all the sources, if one does."""
 
     def photos() -> Iterator[Any]:
         return (file for file in objects.store.files() if file["frames"] and not file["is_video"])
 
     def image(file: Any) -> dict[str, Any]:
-        name = Path(os.path.relpath(file["source"], root)).as_posix()
+        name = (
+            Path(os.path.relpath(file["source"], root)) if root else Path(file["source"]).absolute()
+        ).as_posix()
         return {"id": file["file"], "file_name": name} | {k: file[k] for k in ("width", "height")}
 
     def annotation(box: Any) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def screen(path: Path, frame: Frame, camera: Camera, source: Source, forced: boo
     if frame.is_raw or (grey and is_thermal is not False):
         return
     if is_thermal or forced:
-        source.note = "it is in colour or from a visible-light camera, and was searched in grey"
+        source.remark("it has colour or is from a visible-light camera, and was searched in grey")
     else:
         source.left_out = True
         source.problem = "left out: it is not a grey thermal frame; --colour searches it too"
@@ -69,10 +69,16 @@ def look(
             steps = round(steps) if abs(steps) >= 1 else 0
             scale = float(np.clip(2 ** (steps / _STEPS_AN_OCTAVE), *_SCALES))
         person_px = PERSON_SIZE_M / source.metres_per_px
-        if person_px < _LEAST_PERSON_PX and not source.note:
-            source.note = f"people would be under {_LEAST_PERSON_PX} px, too few to find; fly lower"
+        if person_px < _LEAST_PERSON_PX:
+            source.remark(
+                f"people would be under {_LEAST_PERSON_PX} px, too few to find; fly lower"
+            )
     source.scale = scale
-    return model.predict(frame, settings.faintest, scale), pose
+    found = model.predict(frame, settings.faintest, scale)
+    # In hills, the height above take-off can be far from the height above the ground.
+    if scale not in (None, 1, settings.scale) and not pose.knows_ground:
+        found = model.suppression.merged([found, model.predict(frame, settings.faintest, 1)])
+    return found, pose
 
 
 def boxes_of(

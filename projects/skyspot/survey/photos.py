@@ -24,7 +24,8 @@ def search_photo(
     try:
         camera = read_camera(path)
     except DatasetError:
-        camera, source.note = Camera(), "its EXIF data is damaged"
+        camera = Camera()
+        source.remark("its EXIF data is damaged")
     if model.spec.channels == 1:
         screen(path, frame, camera, source, settings.colour)
     if source.left_out:

@@ -72,7 +72,7 @@ class Pose:
         self.size_hw = size_hw
         self._is_ranged = bool(camera.range_m and (camera.pitch or 0) < -LEAST_DEPRESSION)
         self._is_ranged &= supplied.ground is None
-        self._is_known = self._is_ranged or supplied.ground is not None
+        self.knows_ground = self._is_ranged or supplied.ground is not None
         self.height_m = camera.height_m  # above the ground
         if self._is_ranged:
             self.height_m = (camera.range_m or 0) * math.sin(math.radians(-(camera.pitch or 0)))
@@ -128,7 +128,7 @@ class Pose:
         north, east = north * slant, east * slant
 
         distance = np.hypot(north, east)
-        ground_error = _SLOPE * distance + (0 if self._is_known else _UNKNOWN_GROUND * height)
+        ground_error = _SLOPE * distance + (0 if self.knows_ground else _UNKNOWN_GROUND * height)
         if self._is_ranged:
             target = self._axes()[:2, 0] * (camera.range_m or 0)
             ground_error = _SLOPE * np.hypot(north - target[0], east - target[1])

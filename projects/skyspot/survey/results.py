@@ -32,7 +32,9 @@ def write_results(
     objects: Objects, folder: Path, files: Sequence[Path], settings: Settings
 ) -> None:
     """Each file is replaced whole, so they can be opened while the search goes on."""
-    root = Path(os.path.commonpath({path.parent.absolute() for path in files}))
+    parents = {os.path.abspath(path.parent) for path in files}  # noqa: PTH100
+    on_one_drive = len({Path(parent).anchor for parent in parents}) == 1
+    root = os.path.commonpath(parents) if on_one_drive else None
     tables.write_tables(objects, folder)
     maps.write_maps(objects, folder)
     labels.write_labels(objects, folder, root)

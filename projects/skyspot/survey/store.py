@@ -34,6 +34,10 @@ class Source:
     metres_per_px: float | None = None
     scale: float | None = None
 
+    def remark(self, text: str) -> None:
+        if text not in self.note:
+            self.note = f"{self.note}; {text}".removeprefix("; ")
+
 
 class Box(NamedTuple):
     """One detection. In a photo, each has a `track` of its own."""
@@ -99,7 +103,6 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.query, self.commit = connection.execute, connection.commit
-        self._connection = connection
 
     def unfinished_settings(self) -> dict[str, Any] | None:
         row = self.query("SELECT settings FROM run WHERE NOT finished").fetchone()

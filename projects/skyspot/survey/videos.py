@@ -57,6 +57,8 @@ def search_video(
             predictor: Predictor, item: tuple[float, np.ndarray]
         ) -> tuple[float, np.ndarray, View, Detections, Pose]:
             time_s, frame = item[0], as_frame(item[1], predictor.spec.thermal_percentiles)
+            if predictor.spec.channels == 1:  # it may have begun in the dark, or change its palette
+                screen(path, frame, Camera(), source, forced=True)
             camera = camera_at(telemetry, time_s, settings.follow_course) if telemetry else Camera()
             seen = look(predictor, frame, camera, settings, source)
             return time_s, frame.pixels, View(frame.pixels), *seen

@@ -75,7 +75,15 @@ def build_runner(config: dict[str, Any], work_dir: Path, launcher: str) -> Runne
         )
     # The logger keeps the stream that it finds when it is made.
     with redirect_stdout(_Discard()):
-        return Runner.from_cfg(Config(config, cfg_text=" ", filename=CONFIG_FILE))
+        runner = Runner.from_cfg(Config(config, cfg_text=" ", filename=CONFIG_FILE))
+    load_or_resume = runner.load_or_resume
+
+    def load_quietly() -> None:
+        with redirect_stdout(_Discard()):  # it lists each unfilled tensor; `check_fit` judges those
+            load_or_resume()
+
+    runner.load_or_resume = load_quietly
+    return runner
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def train(
             _ = runner.train_loop, runner.val_loop
             runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
         if start := local_start_weights(config):
-            check_fit(runner, start, exact=bool(checkpoint))
+            _say(check_fit(runner, start, exact=bool(checkpoint)))
         for hook in runner.hooks:
             if isinstance(hook, ClockHook):
                 hook.started = started

@@ -17,8 +17,8 @@ def detector_of(runner: Runner) -> Any:
     return model
 
 
-def check_fit(runner: Runner, source: str | Path, exact: bool) -> None:
-    """Unless `exact`, as for fine-tuning, it is enough that most of the model is filled."""
+def check_fit(runner: Runner, source: str | Path, exact: bool) -> str:
+    """How much of the model they fill. Unless `exact`, as for fine-tuning, a tenth is enough."""
     wanted, weights = detector_of(runner).state_dict(), read_checkpoint(source)["state_dict"]
     shapes = {k.removeprefix("module."): getattr(v, "shape", None) for k, v in weights.items()}
     unfilled = [name for name, values in wanted.items() if shapes.get(name) != values.shape]
@@ -29,6 +29,7 @@ def check_fit(runner: Runner, source: str | Path, exact: bool) -> None:
             f"{len(wanted)} tensors are missing or of another shape and {len(spare)} are left "
             f"over, such as {[*unfilled, *spare][0]}); use the config that it was trained with"
         )
+    return f"{len(wanted) - len(unfilled)} of {len(wanted)} tensors start from {source}"
 
 
 def local_start_weights(config: dict[str, Any]) -> str | None:
