@@ -101,6 +101,16 @@ def test_visible_photos_are_left_out_aloud(capsys):
     assert all("searched in grey" in row["note"] for row in rows_of("all/images.csv"))
 
 
+def test_the_further_pages_of_a_tiff_are_not_passed_over_silently():
+    page = Image.fromarray(COUNTS)
+    Path("card").mkdir()
+    page.save("card/sequence.tif", save_all=True, append_images=[page])
+    page.save("card/overviews.tif", save_all=True, append_images=[page.crop((0, 0, 9, 9))])
+    found = search("card")
+    assert found.counts == {"blob": 2} and len(found.problems) == 1
+    assert "sequence.tif: only its first page" in found.problems[0]
+
+
 def test_a_cut_flir_frame_is_an_error_and_never_the_palette():
     with pytest.raises(DatasetError, match="cut short"):
         skyspot.read_image(write_photo("x.jpg", PICTURE, segments=LAYOUTS["XT2"][:-1]))

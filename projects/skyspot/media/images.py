@@ -171,6 +171,16 @@ def read_frame_size(path: str | os.PathLike[str]) -> tuple[int, int]:
         return _upright(raw.size_hw if raw else image.size[::-1], image)
 
 
+def has_more_pages(path: Path) -> bool:
+    """Whether a TIFF holds a sequence, as some cameras write. Smaller overviews do not count."""
+    with opened(path) as image, suppress(EOFError):
+        size = image.size
+        if image.format == "TIFF":
+            image.seek(1)
+            return image.size == size
+    return False
+
+
 def pixel_count(image: ImageLike) -> int:
     """Without decoding it. 0 for what cannot be read."""
     if isinstance(image, np.ndarray | Frame):

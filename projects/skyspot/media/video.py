@@ -27,9 +27,7 @@ class Video:
         if not container.streams.video or not container.streams.video[0].codec_context:
             raise DatasetError(f"{path}: it holds no video that can be decoded; leave it out")
         self._path, self._container, self._stream = path, container, container.streams.video[0]
-        decoder = self._stream.codec_context
-        decoder.options = {"max_pixels": str(MOST_PIXELS)}
-        self.pixel_count = decoder.width * decoder.height
+        self._stream.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
         rates = (self._stream.average_rate, self._stream.guessed_rate, _USUAL_RATE)
         self.rate = next(float(rate) for rate in rates if rate and rate <= _HIGHEST_RATE)
         ticks = self._stream.duration

@@ -21,7 +21,7 @@ _LEAST_PERSON_PX = 6
 # Sizes within half an octave of the known one are left alone. Others move in steps of that much.
 _STEPS_AN_OCTAVE, _SCALES = 2, (0.125, 2.0)
 _THUMBNAIL_PX = 96
-_DJI_LENS = re.compile(r"DJI_[0-9_]+_([TVWZ])\b", re.IGNORECASE)  # thermal, visible, wide, zoom
+_DJI_LENS = re.compile(r"DJI_[0-9_]+_([TVWZ])[_. ]", re.IGNORECASE)  # thermal, visible, wide, zoom
 
 
 @dataclass(frozen=True)

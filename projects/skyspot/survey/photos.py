@@ -5,7 +5,7 @@ from pathlib import Path
 from skyspot.core.errors import DatasetError
 from skyspot.media.camera import Camera
 from skyspot.media.drawing import save_picture
-from skyspot.media.images import as_frame
+from skyspot.media.images import as_frame, has_more_pages
 from skyspot.media.metadata import read_camera
 from skyspot.runtime.predictor import Predictor
 from skyspot.survey.looking import Settings, boxes_of, look, screen, thumbnail
@@ -18,6 +18,8 @@ def search_photo(
     source = Source(str(path))
     try:
         frame = as_frame(path, model.spec.thermal_percentiles)
+        if path.suffix.lower().startswith(".tif") and has_more_pages(path):
+            source.problem = f"{path}: only its first page was searched; save each page as a file"
     except DatasetError as error:
         source.problem = str(error)
         return source, []

@@ -14,7 +14,7 @@ from skyspot.core.detections import Detections
 from skyspot.core.errors import DatasetError
 from skyspot.media.camera import Camera
 from skyspot.media.drawing import draw_detections
-from skyspot.media.images import as_frame
+from skyspot.media.images import as_frame, pixel_count
 from skyspot.media.srt import Telemetry, telemetry_beside
 from skyspot.media.video import open_video, writing_video
 from skyspot.runtime.predictor import Predictor
@@ -68,7 +68,7 @@ def search_video(
             write = stack.enter_context(writing_video(annotated, video.rate))
         tracks, next_waypoint_s = Tracks(settings.conf, video.rate), 0.0
         for time_s, picture, view, found, pose in model.each(
-            itertools.chain(first, frames), see, video.pixel_count
+            itertools.chain(first, frames), see, pixel_count(first[0][1]) if first else 1
         ):
             boxes, ended = tracks.add(time_s, picture, view, found, pose)
             rows: Rows = [*boxes, *ended]

@@ -41,6 +41,8 @@ def evaluate(job: Job, weights: Path, dump: Path | None = None, tta: bool = Fals
 def _scoring_config(config: dict[str, Any], weights: Path, machine: Machine) -> dict[str, Any]:
     """What came from the data is that of the weights, whatever data is being scored."""
     data = Data.of(config)
+    if data.val is None:
+        raise ConfigError("pre-training has no score; train a detector with --weights")
     if data.root:
         saved = read_checkpoint(weights)["meta"].get("dataset_meta", {})
         split = read_split(data.root, data.test or data.val)
