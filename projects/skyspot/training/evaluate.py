@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from skyspot.core.detections import MAX_DETECTIONS
+from skyspot.core.errors import ConfigError
 from skyspot.datasets import read_split
 from skyspot.datasets.checks import check_images
 from skyspot.training.checkpoints import read_checkpoint
