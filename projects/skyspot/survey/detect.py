@@ -31,7 +31,7 @@ class Summary:
     searched: int
     counts: dict[str, int]
     remarks: list[str]
-    problems: list[str]  # one for each file that could not be read, or not to its end
+    problems: list[str]
     interrupted: bool
 
 
@@ -64,10 +64,10 @@ def detect(
             search.drop_open_photo()
         objects = search.refresh()
         store.set_run(run, finished=not interrupted)
-        problems = [f["problem"] for f in store.files() if f["problem"] and not f["left_out"]]
-        searched = sum(file["frames"] > 0 for file in store.files())
         counts = objects.counts(objects.counted)
-        return Summary(searched, counts, remarks(objects), problems, interrupted)
+        return Summary(
+            store.searched_count(), counts, remarks(objects), store.problems(), interrupted
+        )
 
 
 def _digest(files: Sequence[Path]) -> str:

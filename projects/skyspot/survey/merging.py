@@ -39,7 +39,7 @@ class _Objects:
 
     def __init__(self, sightings: np.ndarray, placed: np.ndarray) -> None:
         self.sightings, self.label = sightings, sightings["label"]
-        self.radius = sightings["radius_m"].copy()
+        self.radius = sightings["radius_m"]
         self.earth = np.zeros((len(sightings), 3))  # metres from the Earth's centre
         where = sightings["latitude"][placed], sightings["longitude"][placed]
         self.earth[placed] = np.column_stack(pymap3d.geodetic2ecef(*where, np.zeros(len(placed))))

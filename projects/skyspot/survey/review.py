@@ -27,9 +27,6 @@ def write_review(objects: Objects, folder: Path, faintest: float) -> None:
         (fields, data_url(best["thumbnail"], "image/jpeg"), quote(best["picture"]))
         for fields, best in objects.described(MOST_THUMBNAILS)
     )
-    problems = store.query(
-        "SELECT problem FROM files WHERE problem != '' AND NOT left_out LIMIT ?", [_MOST_LISTED]
-    )
     write_page(
         folder / REVIEW_FILE,
         "review.html",
@@ -39,9 +36,9 @@ def write_review(objects: Objects, folder: Path, faintest: float) -> None:
         faintest=faintest,
         tiles=tiles,
         unshown=max(len(every) - MOST_THUMBNAILS, 0),
-        searched=store.query("SELECT COUNT(*) FROM files WHERE frames").fetchone()[0],
+        searched=store.searched_count(),
         remarks=remarks(objects),
-        problems=[problem for (problem,) in problems],
+        problems=store.problems()[:_MOST_LISTED],
         data={
             "labels": every["label"].tolist(),
             # Rounded down, so that no object passes a threshold that it misses in the tables.

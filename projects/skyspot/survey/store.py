@@ -148,6 +148,15 @@ class Store:
     def files(self) -> Iterator[sqlite3.Row]:
         return self.query("SELECT * FROM files WHERE source IS NOT NULL ORDER BY file")
 
+    def searched_count(self) -> int:
+        return sum(file["frames"] > 0 for file in self.files())
+
+    def problems(self) -> list[str]:
+        """One for each file that could not be read, or not to its end."""
+        return [
+            file["problem"] for file in self.files() if file["problem"] and not file["left_out"]
+        ]
+
     def boxes(self, file: int, conf: float) -> Iterator[sqlite3.Row]:
         """Of the sightings that score `conf`, in order of time, with `label` and `sighting`."""
         return self.query(

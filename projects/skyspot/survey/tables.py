@@ -25,15 +25,7 @@ def write_tables(objects: Objects, folder: Path) -> None:
     seen = objects.sightings[objects.sightings["score"] >= objects.conf]
     headings = ("source", "objects", "picture", "problem", *_FILE_COLUMNS, "latitude", "longitude")
     _write(folder / IMAGES_FILE, headings, _files(objects, Counter(seen["file"].tolist())))
-    rows = (
-        (fields | {"class": text_cell(fields["class"]), "source": path_cell(fields["source"])})
-        for fields, _ in objects.described(len(objects.counted))
-    )
-    _write(
-        folder / OBJECTS_FILE,
-        FIELDS,
-        ({**r, "taken": text_cell(r["taken"])}.values() for r in rows),
-    )
+    _write(folder / OBJECTS_FILE, FIELDS, _objects(objects))
     unplaced = objects.counted[np.isnan(objects.counted["latitude"])]
     columns = (objects.counts(rows).values() for rows in (objects.counted, seen, unplaced))
     counts = zip(map(text_cell, objects.class_names), *columns, strict=True)
@@ -61,6 +53,12 @@ def _detections(objects: Objects) -> Iterator[Sequence[Any]]:
                 *(_rounded(box[key], n) for key, n in {"time_s": 4, **PLACE_DIGITS}.items()),
                 box["no_position"],
             )
+
+
+def _objects(objects: Objects) -> Iterator[Iterable[Any]]:
+    for fields, _ in objects.described(len(objects.counted)):
+        texts = {key: text_cell(fields[key]) for key in ("class", "taken")}
+        yield (fields | texts | {"source": path_cell(fields["source"])}).values()
 
 
 def _files(objects: Objects, counts: Counter[int]) -> Iterator[Sequence[Any]]:

@@ -38,7 +38,9 @@ class Tracks:
         boxes = boxes_of(found, pose, numbers, self._frames, time_s)
         self._last, self._frames = (time_s, view), self._frames + 1
         for box, label in zip(boxes, found.labels.tolist(), strict=True):
-            self.open.setdefault(box.track, Track(box)).add(box, label, picture)
+            if box.track not in self.open:
+                self.open[box.track] = Track(box)
+            self.open[box.track].add(box, label, picture)
         return boxes, self.end(self.open.keys() - self._tracker.alive)
 
     def end(self, numbers: set[int]) -> list[Sighting]:

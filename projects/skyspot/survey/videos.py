@@ -25,10 +25,7 @@ from skyspot.survey.store import Box, Sighting, Source, Waypoint
 from skyspot.survey.tracks import Tracks
 
 Rows = list[Box | Sighting | Waypoint]
-_COURSE_S, _LEAST_COURSE_M = (
-    1.5,
-    3.0,
-)  # the way flown from this long before a frame to as long after
+_COURSE_S = 1.5  # the course is the way flown from this long before a frame to as long after
 
 
 def search_video(
@@ -98,5 +95,5 @@ def camera_at(telemetry: Telemetry, time_s: float, follow_course: bool) -> Camer
         return camera
     ends = end.latitude, end.longitude, 0, start.latitude, start.longitude, 0
     east, north, _ = pymap3d.geodetic2enu(*ends)
-    flown = math.hypot(east, north) > max(_LEAST_COURSE_M, camera.gps_error_m)
+    flown = math.hypot(east, north) > camera.gps_error_m
     return replace(camera, yaw=math.degrees(math.atan2(east, north))) if flown else camera
